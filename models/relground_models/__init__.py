@@ -1,0 +1,1 @@
+"""The shipped bundle, `general`. Data only."""

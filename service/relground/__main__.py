@@ -1,0 +1,3 @@
+from relground.cli import main
+
+main()

@@ -1,0 +1,30 @@
+"""The `relground` command."""
+
+import sys
+
+import typer
+
+from relground.cli import evaluate, extract, rules, serve, train
+from relground.errors import RelgroundError
+
+app = typer.Typer(
+    help="Text in, explained (subject, relation, object) facts out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.serve)
+app.command()(extract.extract)
+app.command()(evaluate.evaluate)
+app.add_typer(rules.rules_app, name="rules")
+app.add_typer(rules.terms_app, name="terms")
+app.add_typer(train.train_app, name="train")
+app.add_typer(train.export_app, name="export")
+
+
+def main() -> None:
+    try:
+        app()
+    except RelgroundError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -1,0 +1,156 @@
+"""From a passage's scores to answers, each with the rule that explains it."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from relground.model.session import Reading
+from relground.passages import Passage
+from relground.results import (
+    Candidate,
+    Decision,
+    Entity,
+    Explanation,
+    Offsets,
+    RuleMatch,
+    Triple,
+    WordWeight,
+)
+from relground.scoring import Scorer
+from relground.text.mentions import Argument
+
+RUNNERS_UP = 3
+DIGITS = 4
+
+
+def entity(passage: Passage, argument: Argument) -> Entity:
+    start, end = argument.characters
+    return Entity(passage.words.text[start:end], start, end, argument.typing.name)
+
+
+class Verdicts:
+    """The answers for the pairs of one passage, among the relations in `columns`."""
+
+    def __init__(
+        self, scorer: Scorer, passage: Passage, reading: Reading, columns: list[int], explain: bool
+    ) -> None:
+        self._scorer, self._index = scorer, scorer.index
+        self._passage, self._reading = passage, reading
+        self._columns, self._explain = columns, explain
+        self._scores = scorer.score(passage, reading)
+        self.values = self._scores.values[:, columns]
+
+    def triples(self, threshold: float) -> Iterator[Triple]:
+        """Every relation that reaches the threshold; a symmetric one in the order of the text."""
+        passage = self._passage
+        found = self.values >= threshold
+        found[1::2] &= ~self._scorer.symmetric[self._columns]
+        sentence = Offsets(*passage.words.characters(passage.sentence))
+        for row, at in np.argwhere(found).tolist():
+            subject, object_ = (entity(passage, passage.arguments[n]) for n in passage.pairs[row])
+            one = self._candidate(row, self._columns[at])
+            why = self._explanation(row, one.rule)
+            yield Triple(
+                subject, one.relation, object_, one.score, one.source, one.rule, sentence, why
+            )
+
+    def best(self, row: int, threshold: float, top_k: int | None) -> Decision:
+        values = self.values[row]
+        order = np.argsort(-values, kind="stable")[: (top_k or 1) + len(self._scores.exact)]
+        ranked = [self._columns[at] for at in order.tolist() if values[at] >= 0]
+        if self._scores.exact:
+            ranked.sort(key=lambda column: self._precedence(row, column), reverse=True)
+        candidates = [self._candidate(row, column) for column in ranked[:top_k]] if top_k else None
+        if ranked and self._scores.values[row, ranked[0]] >= threshold:
+            one = candidates[0] if candidates else self._candidate(row, ranked[0])
+            why = self._explanation(row, one.rule)
+            return Decision(one.relation, one.score, one.source, one.rule, candidates, why)
+        suppressors = self._scores.suppressor
+        own = row if row in suppressors else row ^ 1
+        if own in suppressors and values.min() < 0 and (own == row or not ranked):
+            rule = self._match(suppressors[own], self._similarity(own, suppressors[own]), True)
+            return Decision(None, 0.0, "rule", rule, candidates, self._explanation(row, rule))
+        return Decision(None, 0.0, None, None, candidates, self._explanation(row, None))
+
+    def _precedence(self, row: int, column: int) -> tuple[float, ...]:
+        matched = self._scores.exact.get((row, column))
+        return max(self._strength(row, number) for number in matched) if matched else ()
+
+    def _strength(self, row: int, number: int) -> tuple[float, ...]:
+        """Between exact matches: more confirmed types, more literal words, then similarity."""
+        pattern = self._index.rules[number].parsed
+        types = (pattern.subject_type is not None) + (pattern.object_type is not None)
+        return types, pattern.literal_words, self._similarity(row, number)
+
+    def _similarity(self, row: int, number: int) -> float:
+        return float(self._reading.vectors[row] @ self._index.vectors[number])
+
+    def _candidate(self, row: int, column: int) -> Candidate:
+        from_rule = self._scores.from_rule[row, column]
+        return Candidate(
+            self._scorer.names[column],
+            round(float(self._scores.values[row, column]), DIGITS),
+            "rule" if from_rule else "classifier",
+            self._nearest(row, column, from_rule),
+        )
+
+    def _nearest(self, row: int, column: int, from_rule: bool) -> RuleMatch | None:
+        """The relation's rule that matches exactly, or else its nearest whose types fit."""
+        index, name = self._index, self._scorer.names[column]
+        rows = [row, row ^ 1] if self._scorer.symmetric[column] else [row]
+        if from_rule:
+            exact = self._scores.exact.get((row, column), [])
+        else:
+            exact = [n for own in rows for n in self._exact(own) if index.rules[n].relation == name]
+        if exact:
+            number = max(exact, key=lambda number: self._strength(row, number))
+            return self._match(number, max(self._similarity(own, number) for own in rows), True)
+        numbers = index.by_relation.get(name)
+        if not numbers:
+            return None
+        similarities = self._reading.vectors[rows] @ index.vectors[numbers].T
+        order = np.argsort(-similarities, axis=None, kind="stable").tolist()
+        places = [divmod(at, len(numbers)) for at in order]
+        usable = (
+            (way, at)
+            for way, at in places
+            if self._admits(rows[way], numbers[at])
+            and (index.matches_softly(numbers[at]) or not from_rule)
+        )
+        way, at = next(usable, places[0])
+        return self._match(numbers[at], float(similarities[way, at]), False)
+
+    def _exact(self, row: int) -> list[int]:
+        return self._scorer.exact_matches(self._index.exact, self._passage, self._reading, row)
+
+    def _admits(self, row: int, number: int) -> bool:
+        subject, object_ = (self._passage.arguments[n].typing for n in self._passage.pairs[row])
+        pattern = self._index.rules[number].parsed
+        return subject.admits(pattern.subject_type) and object_.admits(pattern.object_type)
+
+    def _match(self, number: int, similarity: float, exact: bool) -> RuleMatch:
+        rule = self._index.rules[number]
+        return RuleMatch(rule.id, rule.relation, rule.pattern, round(similarity, DIGITS), exact)
+
+    def _explanation(self, row: int, chosen: RuleMatch | None) -> Explanation | None:
+        if not self._explain:
+            return None
+        words, index = self._passage.words, self._index
+        weights = zip(range(*self._passage.span), self._reading.weights[row].tolist(), strict=True)
+        allowed = {self._scorer.names[column] for column in self._columns}
+        similarities, exact = index.vectors @ self._reading.vectors[row], self._exact(row)
+        others = (
+            self._match(number, float(similarities[number]), number in exact)
+            for number in np.argsort(-similarities, kind="stable").tolist()
+            if index.rules[number].relation in allowed
+            and index.rules[number].id != (chosen and chosen.id)
+            and self._admits(row, number)
+        )
+        return Explanation(
+            [
+                WordWeight(words.forms[at], words.starts[at], words.ends[at], round(weight, DIGITS))
+                for at, weight in weights
+            ],
+            list(islice(others, RUNNERS_UP)),
+        )

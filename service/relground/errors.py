@@ -1,0 +1,79 @@
+"""Every error that relground raises on purpose.
+
+RelgroundError
+├── InvalidInput        a request, rule or file that cannot be used as it is
+│   └── LimitExceeded   input past a stated limit
+├── RuleConflict        a rule that contradicts what is known
+├── NotFound            no rule or term list under that name
+├── BundleError         a bundle that is missing, damaged or disagrees with its source
+└── StoreError          a rule database that cannot be reached or read
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import ClassVar
+
+
+class RelgroundError(Exception):
+    code: ClassVar[str] = "internal_error"
+    status: ClassVar[int] = 500
+    exit_code: ClassVar[int] = 1
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.message}" if self.field else self.message
+
+    def rename_item(self, listed: str, names: Sequence[str]) -> None:
+        """Where the field is an item of the list `listed`, call that item by its name instead."""
+        if found := re.fullmatch(rf"{listed}\[(\d+)\]\.?(.*)", self.field or ""):
+            self.field = ", ".join(filter(None, [names[int(found[1])], found[2]]))
+
+
+class InvalidInput(RelgroundError):
+    code, status, exit_code = "invalid_input", 422, 2
+
+
+class LimitExceeded(InvalidInput):
+    code, status = "limit_exceeded", 413
+
+
+class RuleConflict(RelgroundError):
+    code, status, exit_code = "rule_conflict", 409, 2
+
+
+class NotFound(RelgroundError):
+    code, status, exit_code = "not_found", 404, 2
+
+
+class BundleError(RelgroundError):
+    code = "bad_bundle"
+
+
+class StoreError(RelgroundError):
+    code, status = "store_unavailable", 503
+
+
+def field_path(parts: Sequence[str | int]) -> str:
+    """`("rules", 0, "pattern")` as `rules[0].pattern`."""
+    return "".join(f"[{p}]" if isinstance(p, int) else f".{p}" for p in parts).removeprefix(".")
+
+
+@contextmanager
+def within(*parts: str | int) -> Iterator[None]:
+    """Put the place of an item in front of the field that its error names."""
+    try:
+        yield
+    except RelgroundError as error:
+        error.field = field_path([*parts, error.field] if error.field else parts)
+        raise
+
+
+def excerpt(value: object, size: int = 60) -> str:
+    """A value as an error message quotes it."""
+    shown = repr(value)
+    return shown if len(shown) <= size else f"{shown[: size - 1]}…"

@@ -1,0 +1,109 @@
+"""Rule files: our JSON Lines, NERO's `pattern.json`, and two-column CSV."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from relground.errors import InvalidInput, excerpt
+from relground.formats.files import at, numbered, open_text
+from relground.rules.rule import Rule
+from relground.schema import NewRule, parse
+
+Placed = Iterator[tuple[str, object]]
+
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_SLOT = re.compile(r"\b(SUBJ|OBJ)\b")
+_SEPARATORS = ",;\t|"
+
+
+def read_rules(path: Path) -> list[NewRule]:
+    with open_text(path) as file:
+        content = file.read()
+    read = {"{": _json_lines, "[": _json_list}.get(content.lstrip()[:1], _table)
+    rules = []
+    for place, fields in read(path, content):
+        with at(path, place):
+            rules.append(parse(NewRule, fields))
+            Rule.of(rules[-1])
+    if not rules:
+        example = '{"relation": "acquired", "pattern": "SUBJ acquired OBJ"}'
+        raise InvalidInput(f"the file holds no rule; write one a line, as {example}", str(path))
+    return rules
+
+
+def rule_lines(rules: Iterable[Rule]) -> Iterator[str]:
+    """JSON Lines that `read_rules` reads back, without the settings left at their defaults."""
+    for rule in rules:
+        new = NewRule(**{name: value for name, value in asdict(rule).items() if name != "id"})
+        yield new.model_dump_json(exclude_defaults=True) + "\n"
+
+
+def _json_lines(path: Path, content: str) -> Placed:
+    for number, line in numbered(io.StringIO(content, newline="")):
+        yield f"line {number}", line.rstrip().encode()
+
+
+def _json_list(path: Path, content: str) -> Placed:
+    try:
+        entries = json.loads(content)
+    except json.JSONDecodeError as error:
+        message = f"this is not valid JSON ({error.msg}); correct it"
+        raise InvalidInput(message, f"{path}, line {error.lineno}") from None
+    for number, entry in enumerate(entries, 1):
+        match entry:
+            case [relation, str(pattern)]:
+                words = (_BRACKETS.get(word, word) for word in pattern.split())
+                yield f"rule {number}", {"relation": relation, "pattern": " ".join(words)}
+            case dict():
+                yield f"rule {number}", entry
+            case _:
+                message = f"{excerpt(entry)} is no rule; write [relation, pattern]"
+                raise InvalidInput(message, f"{path}, rule {number}")
+
+
+def _table(path: Path, content: str) -> Placed:
+    """Rows of a relation and a pattern, in either order. Titles and a header may come first."""
+    try:
+        rows = max((_rows(content, separator) for separator in _SEPARATORS), key=_whole_rules)
+    except csv.Error as error:
+        raise InvalidInput(f"this is not valid CSV ({error}); correct it", str(path)) from None
+    headers = [n for n, (_, cells) in enumerate(rows) if _is_header(cells)]
+    titles = (n for n, (_, cells) in enumerate(rows) if len(cells) > 1 or _SLOT.search(cells[0]))
+    for number, cells in rows[headers[0] if headers else next(titles, 0) :]:
+        if len(cells) != 2:
+            raise InvalidInput(
+                f"expected a relation and a pattern, but found {excerpt(cells)}; "
+                "keep two columns, and quote a pattern that holds the separator",
+                f"{path}, line {number}",
+            )
+        if not _is_header(cells):
+            relation, pattern = sorted(cells, key=lambda cell: bool(_SLOT.search(cell)))
+            yield f"line {number}", {"relation": relation, "pattern": pattern}
+
+
+def _rows(content: str, separator: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(
+        io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=True
+    )
+    rows = ((reader.line_num, [cell.strip() for cell in row if cell.strip()]) for row in reader)
+    return [row for row in rows if row[1]]
+
+
+def _whole_rules(rows: list[tuple[int, list[str]]]) -> int:
+    """How many rows split into a one-word name and a pattern with both slots, or are a header."""
+    return sum(
+        _is_header(cells)
+        or (
+            sorted(len(_SLOT.findall(cell)) for cell in cells) == [0, 2]
+            and not any(mark in min(cells, key=lambda c: bool(_SLOT.search(c))) for mark in ";\t|")
+        )
+        for _, cells in rows
+    )
+
+
+def _is_header(cells: list[str]) -> bool:
+    return sorted(cell.lower() for cell in cells) == ["pattern", "relation"]

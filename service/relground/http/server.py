@@ -1,0 +1,49 @@
+"""Starting the service and its workers."""
+
+import ipaddress
+import os
+import socket
+import tempfile
+
+from relground.errors import InvalidInput
+from relground.extractor import Extractor
+from relground.rules.store import database_file
+from relground.settings import Settings
+
+
+def serve(settings: Settings) -> None:
+    """Serve until interrupted. What can fail does so here, once, and not in each worker."""
+    host = "127.0.0.1" if settings.host == "localhost" else settings.host
+    _check_address(host, settings.port)
+    Extractor(settings.model, rules_db=settings.rules_db, device=settings.device).close()
+    # Workers start in another folder.
+    absolute = {
+        "host": host,
+        "model": settings.model and settings.model.absolute(),
+        "rules_db": str(database_file(settings.rules_db)),
+    }
+    os.environ.update(settings.model_copy(update=absolute).environment())
+    # BentoML wipes the metrics in its home on each start, and imports from its working folder.
+    with tempfile.TemporaryDirectory(prefix="relground-") as home:
+        os.environ["BENTOML_HOME"] = home
+        os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
+        import bentoml
+
+        service = "relground.http.service:Relground"
+        bentoml.serve(service, host=host, port=settings.port, working_dir=home, blocking=True)
+
+
+def _check_address(host: str, port: int) -> None:
+    try:
+        family = socket.AF_INET if ipaddress.ip_address(host).version == 4 else socket.AF_INET6
+    except ValueError:
+        raise InvalidInput(
+            f"{host!r} is no IP address; give one like 127.0.0.1", "--host"
+        ) from None
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InvalidInput(
+            f"cannot listen on {host}:{port} ({cause}); give another", "--port"
+        ) from None

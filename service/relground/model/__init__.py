@@ -1,0 +1,1 @@
+"""The bundle format, and running its graphs on ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""The pattern language, exact and soft matching, and the rule store."""

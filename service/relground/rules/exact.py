@@ -1,0 +1,72 @@
+"""Exact matching: the words as written, ignoring case and spacing."""
+
+from collections.abc import Sequence
+
+from relground.rules.pattern import WILDCARD, Pattern
+from relground.text.words import Span
+
+Keys = tuple[str, ...]
+
+WILDCARD_WORDS = 3
+
+# Words that would change what a pattern says, so `*` never stands for them. "t" is from "n't".
+_NEVER_WILD = frozenset(
+    """not no never neither nor none nobody nothing without cannot t hardly scarcely
+    can could may might must shall should will would ought ll
+    by
+    but while whereas although though because if unless whether when that which who whom whose
+    , ; : . ! ? ( ) \u2014""".split()
+)
+
+
+class ExactIndex:
+    """Finds the patterns whose words match around a pair. Types are the caller's concern."""
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        self._patterns = patterns
+        self._fixed: dict[tuple[bool, Keys], list[int]] = {}
+        # Patterns with `*` between the slots, under their longest word there.
+        self._wild: dict[tuple[bool, str], list[int]] = {}
+        self._widest = 0
+        for number, pattern in enumerate(patterns):
+            between = pattern.between
+            wild = between.count(WILDCARD)
+            self._widest = max(self._widest, len(between) + wild * (WILDCARD_WORDS - 1))
+            if wild:
+                anchor = max((word for word in between if word != WILDCARD), key=len, default="")
+                self._wild.setdefault((pattern.subject_first, anchor), []).append(number)
+            else:
+                self._fixed.setdefault((pattern.subject_first, between), []).append(number)
+
+    def matches(self, keys: Keys, subject: Span, object_: Span) -> list[int]:
+        """The numbers of the matching patterns, in order. `keys` are a sentence's folded words."""
+        subject_first = subject < object_
+        first, second = (subject, object_) if subject_first else (object_, subject)
+        if not 0 <= second.start - first.end <= self._widest:
+            return []
+        between = keys[first.end : second.start]
+        found = list(self._fixed.get((subject_first, between), ()))
+        for anchor in {"", *between} if self._wild else ():
+            for number in self._wild.get((subject_first, anchor), ()):
+                if len(between) in _reaches(self._patterns[number].between, between):
+                    found.append(number)
+        return [
+            number
+            for number in sorted(found)
+            if _reaches(self._patterns[number].before[::-1], keys[: first.start][::-1])
+            and _reaches(self._patterns[number].after, keys[second.end :])
+        ]
+
+
+def _reaches(elements: Keys, keys: Keys) -> set[int]:
+    """The lengths of all prefixes of `keys` that match. Sets keep the work quadratic at worst."""
+    places = {0}
+    for element in elements:
+        if element != WILDCARD:
+            places = {at + 1 for at in places if at < len(keys) and keys[at] == element}
+            continue
+        frontier, places = places, set()
+        for _ in range(WILDCARD_WORDS):
+            frontier = {at + 1 for at in frontier if at < len(keys) and keys[at] not in _NEVER_WILD}
+            places |= frontier
+    return places

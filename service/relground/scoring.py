@@ -1,0 +1,161 @@
+"""One scale for all three sources of an answer: classifier, soft matches and exact matches."""
+
+import difflib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relground.errors import InvalidInput, excerpt
+from relground.model.bundle import Manifest
+from relground.model.session import Reading, sigmoid
+from relground.passages import Passage
+from relground.rules.exact import ExactIndex
+from relground.rules.index import RuleIndex
+from relground.rules.soft import features, reversed_rows
+from relground.schema import NO_RELATION
+from relground.text.types import Typing
+
+Mask = NDArray[np.bool_]
+
+# Scores of a relation that the types rule out are scaled by this: no threshold above 0 takes
+# them, yet a forced choice still has an order to go by.
+RULED_OUT = 1e-30
+SUPPRESSED = -1.0
+ALMOST_SURE = 0.9999  # Only an exact match scores 1.
+
+
+@dataclass
+class Scores:
+    """[pairs, relations] for one passage."""
+
+    values: NDArray[np.float64]
+    from_rule: Mask
+    # The acting rules that match exactly, by pair and relation.
+    exact: dict[tuple[int, int], list[int]] = field(default_factory=dict)
+    suppressor: dict[int, int] = field(default_factory=dict)
+
+
+class Scorer:
+    """Scores pairs for every relation, under one version of the rules."""
+
+    def __init__(self, manifest: Manifest, index: RuleIndex) -> None:
+        self.index = index
+        self._calibration = manifest.calibration
+        known, groups = manifest.relations, index.soft.groups
+        self.names = list(dict.fromkeys([*(r.name for r in known), *index.by_relation]))
+        self._columns = {name: column for column, name in enumerate(self.names)}
+        symmetric = index.symmetric | {relation.name for relation in known if relation.symmetric}
+        self.symmetric = np.array([name in symmetric for name in self.names])
+        # Some relations are doubts themselves, such as "plans to acquire".
+        self._affirming = np.array([not _mostly_denying(index, r.name) for r in known])
+        self._affirming_groups = np.array([not group.denying for group in groups])
+        # Groups of one relation stand together.
+        self._soft_columns, self._soft_starts = _runs([self._columns[g.relation] for g in groups])
+
+        @lru_cache(maxsize=1024)
+        def suits(typing: Typing) -> Mask:
+            return np.array(
+                [[*map(typing.suits, (r.subject_types, r.object_types))] for r in known]
+            )
+
+        @lru_cache(maxsize=1024)
+        def admits(typing: Typing) -> Mask:
+            return np.array(
+                [[*map(typing.admits, (g.subject_type, g.object_type))] for g in groups]
+            )
+
+        self._suits, self._admits = suits, admits
+
+    def columns(self, relations: Sequence[str] | None) -> list[int]:
+        for number, name in enumerate(relations or ()):
+            if name not in self._columns:
+                close = difflib.get_close_matches(name, self.names, 1)
+                remedy = f"did you mean {close[0]!r}?" if close else "post a rule for it first"
+                message = f"there is no relation {excerpt(name)}; {remedy}"
+                raise InvalidInput(message, f"relations[{number}]")
+        return sorted({self._columns[name] for name in relations or self.names})
+
+    def score(self, passage: Passage, reading: Reading) -> Scores:
+        pairs = np.array(passage.pairs)
+        typings = [argument.typing for argument in passage.arguments]
+        stated = 1 - reading.denial[:, None].astype(np.float64)
+
+        def gated(odds: Any, affirming: Mask, types: Callable[[Typing], Mask]) -> Any:
+            allowed = np.array([*map(types, typings)])
+            fitting = allowed[pairs[:, 0], :, 0] & allowed[pairs[:, 1], :, 1]
+            chance = sigmoid(odds.astype(np.float64)) * np.where(affirming, stated, 1)
+            return np.minimum(chance, ALMOST_SURE) * np.where(fitting, 1, RULED_OUT)
+
+        shape = len(pairs), len(self.names)
+        scores = Scores(np.zeros(shape), np.zeros(shape, bool))
+        scale, bias = self._calibration.classifier
+        known = len(self._affirming)
+        scores.values[:, :known] = gated(scale * reading.odds + bias, self._affirming, self._suits)
+        scores.from_rule[:, known:] = True
+        if self.index.soft.groups:
+            *weights, bias = self._calibration.matcher
+            terms = features(self.index.soft.similarities(reading.vectors), reading.link)
+            odds = sum(weight * term for weight, term in zip(weights, terms, strict=True)) + bias
+            by_group = gated(odds, self._affirming_groups, self._admits)
+            soft = np.maximum.reduceat(by_group, self._soft_starts, axis=1)
+            others = scores.values[:, self._soft_columns]
+            scores.from_rule[:, self._soft_columns] |= soft > others
+            scores.values[:, self._soft_columns] = np.maximum(soft, others)
+        if self.symmetric.any():
+            better = self.symmetric & (reversed_rows(scores.values) > scores.values)
+            scores.values = np.where(better, reversed_rows(scores.values), scores.values)
+            scores.from_rule = np.where(better, reversed_rows(scores.from_rule), scores.from_rule)
+        if self.index.acting:
+            self._apply_exact(passage, reading, scores)
+        return scores
+
+    def _apply_exact(self, passage: Passage, reading: Reading, scores: Scores) -> None:
+        removed = np.zeros(scores.values.shape, bool)
+        for row in range(len(passage.pairs)):
+            for number in self.exact_matches(self.index.exact_acting, passage, reading, row):
+                rule = self.index.rules[number]
+                if rule.relation == NO_RELATION:
+                    named = [self._columns[n] for n in rule.suppresses if n in self._columns]
+                    removed[row, named if rule.suppresses else slice(None)] = True
+                    scores.suppressor.setdefault(row, number)
+                    continue
+                column = self._columns[rule.relation]
+                for own in (row, row ^ 1) if self.symmetric[column] else (row,):
+                    scores.exact.setdefault((own, column), []).append(number)
+                    scores.values[own, column], scores.from_rule[own, column] = 1.0, True
+        scores.values[removed | (reversed_rows(removed) & self.symmetric)] = SUPPRESSED
+
+    def exact_matches(
+        self, among: ExactIndex, passage: Passage, reading: Reading, row: int
+    ) -> list[int]:
+        """Rules whose words match, whose types are confirmed and whose claim is not denied."""
+        subject, object_ = (passage.arguments[index] for index in passage.pairs[row])
+        found = []
+        for number in among.matches(passage.keys, passage.local(subject), passage.local(object_)):
+            entry = self.index.entries[number]
+            pattern = entry.rule.parsed
+            denied = reading.stance[row, 1] > 0 and entry.rule.relation != NO_RELATION
+            if (
+                subject.typing.confirms(pattern.subject_type)
+                and object_.typing.confirms(pattern.object_type)
+                and (entry.denying or not denied)
+            ):
+                found.append(number)
+        return found
+
+
+def _mostly_denying(index: RuleIndex, relation: str) -> bool:
+    """Of the bundle's own rules only, so that a posted rule cannot change the classifier."""
+    entries = (index.entries[number] for number in index.by_relation.get(relation, ()))
+    denying = [entry.denying for entry in entries if not entry.from_user]
+    return 2 * sum(denying) > len(denying)
+
+
+def _runs(values: Sequence[int]) -> tuple[list[int], list[int]]:
+    """The value and the start of each run of equal values."""
+    starts = [at for at, value in enumerate(values) if not at or value != values[at - 1]]
+    return [values[at] for at in starts], starts

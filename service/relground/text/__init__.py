@@ -1,0 +1,1 @@
+"""Words, sentences, mentions and entity types, all located by code-point offsets."""

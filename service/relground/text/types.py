@@ -1,0 +1,53 @@
+"""Entity types, their common spellings, and what is known of a mention's type."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+TAGGER_TYPES = ("PERSON", "ORG", "LOC", "DATE", "NUMBER", "MISC")
+
+_SPELLINGS = {
+    "PERSON": "PER PEOP PEOPLE",
+    "ORG": "ORGANIZATION ORGANISATION COMPANY",
+    "LOC": "LOCATION GPE PLACE CITY COUNTRY STATE_OR_PROVINCE",
+    "DATE": "TIME",
+    "NUMBER": "NUM CARDINAL",
+    "MISC": "MISCELLANEOUS",
+}
+_CANONICAL = {other: name for name, others in _SPELLINGS.items() for other in others.split()}
+
+
+def canonical_type(name: str | None) -> str | None:
+    """One spelling for each type. `O`, which NERO and CoreNLP use for "no type", is None."""
+    spelled = re.sub(r"[\s-]+", "_", (name or "").strip()).upper()
+    return None if spelled in ("", "O") else _CANONICAL.get(spelled, spelled)
+
+
+class Typing(NamedTuple):
+    """The default is a type that is unknown: it rules nothing out and confirms nothing."""
+
+    confirmed: tuple[str, ...] = ()
+    possible: frozenset[str] | None = None
+    # What a mention of a user's own type could be in the tagger's terms. A SUPPLIER may be an
+    # ORG, and listing it as a term must not cost it the classifier's relations.
+    broad: frozenset[str] = frozenset()
+
+    @classmethod
+    def certain(cls, names: Collection[str]) -> "Typing":
+        return cls(tuple(sorted(names)), frozenset(names))
+
+    @property
+    def name(self) -> str | None:
+        return self.confirmed[0] if self.confirmed else None
+
+    def confirms(self, slot: str | None) -> bool:
+        return slot is None or slot in self.confirmed
+
+    def admits(self, slot: str | None) -> bool:
+        return slot is None or self.possible is None or slot in self.possible
+
+    def suits(self, types: Collection[str]) -> bool:
+        """Whether this could be an argument of a relation that takes these types."""
+        if not types or self.possible is None:
+            return True
+        return not (self.possible.isdisjoint(types) and self.broad.isdisjoint(types))

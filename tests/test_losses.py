@@ -1,0 +1,92 @@
+"""Each loss against values worked out by hand, with `math` alone."""
+
+from math import exp, log
+
+import pytest
+import torch
+
+from relground_training.calibrate import best_threshold, calibration_error, fit_logistic
+from relground_training.general.objective import ranking_loss
+from relground_training.keeping import keeping_loss
+from relground_training.nero import losses
+from relground_training.nero.pseudo_labels import nearest_by_relation, pseudo_labels
+from relground_training.network import Outputs
+
+CHANCES = torch.tensor([[0.7, 0.2, 0.1], [0.1, 0.5, 0.4]])
+
+
+def test_log_odds_become_chances_with_no_relation_last():
+    odds = CHANCES[:, :2].logit()
+    assert torch.allclose(losses.class_log_chances(odds).exp(), CHANCES, atol=1e-6)
+
+
+def test_the_loss_on_matched_pairs_and_on_rules():
+    loss = losses.labelled_loss(CHANCES.log(), torch.tensor([0, 2]))
+    assert loss.item() == pytest.approx(-(log(0.7) + log(0.4)) / 2)
+    assert losses.labelled_loss(CHANCES[:0], torch.tensor([], dtype=torch.long)).item() == 0
+
+
+def test_clustering_loss():
+    # Cosines: a·b 0.6, a·c 0, a·d -1, b·c 0.8, b·d -0.6, c·d 0. Rule c is alone in its relation.
+    vectors = torch.tensor([[1.0, 0], [0.6, 0.8], [0, 1], [-1, 0]])
+    loss = losses.clustering_loss(vectors, torch.tensor([0, 0, 1, 0]))
+    by_rule = [2**2 + 0, 1.6**2 + 0.8**2, 0 + 0.8**2, 2**2 + 0]
+    assert loss.item() == pytest.approx(sum(by_rule) / 4)
+
+
+def test_unmatched_loss_sums_its_terms_and_passes_no_gradient_to_the_weights():
+    confidence = torch.tensor([0.9, 0.7], requires_grad=True)
+    log_chances = CHANCES.log().requires_grad_()
+    loss = losses.unmatched_loss(log_chances, torch.tensor([0, 1]), confidence)
+    first = exp(9) / (exp(9) + exp(7))
+    assert loss.item() == pytest.approx(-first * log(0.7) - (1 - first) * log(0.5))
+    loss.backward()
+    assert confidence.grad is None
+
+
+def test_keeping_loss():
+    def outputs(tags, vector, stance):
+        return Outputs(
+            torch.tensor([tags]).log(), None, torch.tensor([vector]), torch.tensor([stance])
+        )
+
+    student = outputs([0.5, 0.5], [1.0, 0.0], [0.5, 3.0])
+    teacher = outputs([0.9, 0.1], [0.6, 0.8], [0.0, 0.0])
+    divergence = 0.9 * log(0.9 / 0.5) + 0.1 * log(0.1 / 0.5)
+    expected = 4 * divergence + 2 * 0.4 + 0.2 * (0.125 + 2.5) / 2
+    assert keeping_loss(student, teacher).item() == pytest.approx(expected)
+
+
+def test_ranking_loss_skips_unknown_columns_and_rows_with_no_positive():
+    logits = torch.tensor([[2.0, 1.0, 0.0, 9.0], [5.0, 5.0, 5.0, 5.0]])
+    positive = torch.tensor([[True, False, False, False], [False] * 4])
+    negative = torch.tensor([[False, True, True, False], [True] * 4])
+    expected = -log(exp(2) / (exp(2) + exp(1) + exp(0)))
+    assert ranking_loss(logits, positive, negative).item() == pytest.approx(expected)
+
+
+def test_the_nearest_rule_of_each_relation():
+    rules = torch.tensor([[1.0, 0], [0, 1], [0.6, 0.8]])
+    nearest = nearest_by_relation(torch.tensor([[0.0, 1]]), rules, torch.tensor([0, 1, 0]), 3)
+    assert nearest.tolist() == [pytest.approx([0.8, 1, -1])]
+
+
+def test_pseudo_labels_give_a_close_call_to_the_rarer_class():
+    evidence = torch.tensor([[9.0, 0, -9]] * 20 + [[1.0, 0.8, -9], [9.0, 0, -9]])
+    guesses = pseudo_labels(evidence, torch.tensor([False] * 21 + [True]), 1.0)
+    assert guesses.by_class == [list(range(20)), [20], [21]]
+
+
+def test_a_logistic_fit_recovers_the_rates():
+    scores, right = [0] * 4000 + [1] * 4000, ([1] + [0] * 3) * 1000 + ([1] * 3 + [0]) * 1000
+    fitted = fit_logistic([scores], torch.tensor(right).numpy(), (1, 0))
+    assert fitted == pytest.approx((2 * log(3), -log(3)), abs=0.01)
+
+
+def test_the_threshold_parts_right_from_wrong():
+    assert 0.7 < best_threshold([0.6, 0.7, 0.9, 0.95], [False, False, True, True], 2) <= 0.9
+
+
+def test_calibration_error():
+    error = calibration_error([0.95, 0.95, 0.55, 0.55], [True, True, False, False])
+    assert error == pytest.approx((0.05 + 0.55) / 2)

@@ -1,0 +1,126 @@
+import json
+import random
+import shutil
+
+import pytest
+import torch
+
+from conftest import TINY_RULES, facts, pair, run, tiny_pairs, write_lines
+from relground import BundleError, Extractor, InvalidInput
+from relground.formats.instances import LabelledInstance
+from relground.model.bundle import Bundle
+from relground.model.session import Model
+from relground.rulebook import unpack_rules
+from relground.rules.rule import Rule
+from relground.schema import NewRule
+from relground_training.export import ParityError, check_parity, revised, write_bundle
+from relground_training.graphs import rebuild_network
+from relground_training.keeping import general_items
+from relground_training.nero.corpus import ground
+from relground_training.nero.run import train_nero
+from relground_training.tuning import tuned
+
+
+def test_a_tiny_model_learns_from_rules_alone(tiny_bundle, task):
+    done = run("evaluate", "--model", tiny_bundle, "--data", task / "test.jsonl", "--json")
+    result = json.loads(done.stdout)
+    assert result["f1"] > 0.95
+    assert list(result["relations"]) == ["repaired", "sold"]
+    assert Bundle.open(tiny_bundle).manifest.calibrated
+
+
+def test_a_seed_fixes_the_bundle_and_labels_in_the_corpus_are_not_read(
+    task, tiny_encoder, tmp_path
+):
+    wrong = write_lines(tmp_path / "corpus", [p | {"relation": "sold"} for p in tiny_pairs(150, 0)])
+    for name, corpus in (("a", task / "corpus.jsonl"), ("b", wrong)):
+        options = {"seed": 3, "encoder": str(tiny_encoder), "steps": 8}
+        train_nero(corpus, task / "rules.jsonl", tmp_path / name, **options)
+    first, second = (Bundle.open(tmp_path / name) for name in "ab")
+    assert first.files == second.files
+    assert not first.manifest.calibrated
+
+
+def test_a_bundle_trained_from_the_shipped_one_keeps_its_skills(task, tmp_path):
+    train_nero(task / "corpus.jsonl", task / "rules.jsonl", tmp_path / "out", steps=40)
+    with Extractor(tmp_path / "out") as extractor:
+        text = "Mei Oduya quickly fixed the canoe. Kofi Lind flew to Accra."
+        (result,) = extractor.extract(text, terms={"THING": ["canoe"]})
+        assert [entity.type for entity in result.entities] == ["PERSON", "THING", "PERSON", "LOC"]
+        assert facts(result) == {("Mei Oduya", "repaired", "canoe")}
+        extractor.rules.add([{"relation": "visited", "pattern": "SUBJ travelled to OBJ"}])
+        assert ("Kofi Lind", "visited", "Accra") in facts(extractor.extract(text)[0])
+
+
+def test_grounding_matches_as_serving_does(extractor):
+    typed = {"relation": "sold", "pattern": "SUBJ-TITLE repaired the OBJ"}
+    extractor.rules.add([*TINY_RULES, typed])
+    texts = ["repaired the", "auctioned the", "quickly sold the", "slept while it rained on a"]
+    instances = [LabelledInstance(**pair(f"Ada {text} piano.", "Ada", "piano")) for text in texts]
+    corpus = ground(extractor, instances, ["repaired", "sold"], random.Random(0))
+    assert [one.matched for one in corpus] == [0, 1, None, 2]
+
+
+def test_a_rule_that_the_classifier_beats_on_the_dev_set_only_explains(tiny_bundle):
+    wrong = {"relation": "sold", "pattern": "SUBJ quickly fixed the OBJ"}
+    rules = [Rule.of(NewRule(**rule)) for rule in [*TINY_RULES, wrong]]
+    bundle = revised(Bundle.open(tiny_bundle), dict.fromkeys(rules, True))
+    dev = [LabelledInstance(**one) for one in tiny_pairs(60, 5)]
+    assert [entry.acts for entry in unpack_rules(tuned(bundle, rules, dev))] == [True] * 5 + [False]
+
+
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+def test_parity_holds_for_the_rebuilt_network_and_fails_for_another(
+    shipped, tiny_bundle, precision
+):
+    bundle = shipped if precision == "int8" else Bundle.open(tiny_bundle)
+    network = rebuild_network(bundle)
+    sample = [item for item in general_items(300, random.Random(0)) if item.pairs]
+    arguments = network, Model(bundle), precision, sample, bundle.manifest.longest
+    assert check_parity(*arguments)["label_agreement_with_torch"] >= 0.99
+    with torch.no_grad():
+        network.head.classifier.bias += 3 if precision == "int8" else 0.01
+    with pytest.raises(ParityError):
+        check_parity(*arguments)
+
+
+def test_exporting_again_changes_no_answer(tiny_bundle, tmp_path):
+    assert (
+        run("export", "onnx", "--model", tiny_bundle, "--out", tmp_path / "again").returncode == 0
+    )
+    assert Bundle.open(tmp_path / "again").label == Bundle.open(tiny_bundle).label
+
+
+def test_a_failed_write_leaves_the_older_bundle(tiny_bundle, tmp_path):
+    out = shutil.copytree(tiny_bundle, tmp_path / "out")
+    older = Bundle.open(out)
+    with pytest.raises(FileNotFoundError):
+        write_bundle(Bundle(older.manifest, older.files | {"no/such/folder": b""}), out)
+    assert Bundle.open(out) == older
+    write_bundle(revised(older, name="newer"), out)
+    assert Bundle.open(out).manifest.name == "newer"
+    assert list(tmp_path.iterdir()) == [out]
+
+
+def test_a_folder_of_other_files_is_refused_before_training(task):
+    with pytest.raises(InvalidInput, match="holds files that are no bundle"):
+        train_nero(task / "corpus.jsonl", task / "rules.jsonl", task)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("encoder.onnx", b"cut", "encoder.onnx does not match its checksum"),
+        ("tokenizer.json", None, "cannot read .*tokenizer.json"),
+        ("manifest.json", b"{", "manifest.json is damaged"),
+        ("manifest.json", b'{"format_version": 1}', r"damaged \(name: Field required"),
+        ("manifest.json", b'{"format_version": 2}', "format version 2.*upgrade relground"),
+    ],
+)
+def test_a_damaged_bundle(tiny_bundle, tmp_path, name, content, message):
+    folder = shutil.copytree(tiny_bundle, tmp_path / "copy")
+    (folder / name).unlink()
+    if content:
+        (folder / name).write_bytes(content)
+    with pytest.raises(BundleError, match=message):
+        Extractor(folder)

@@ -1,0 +1,117 @@
+"""The losses of one training step of the general model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from relground.model.tags import encode_tags
+from relground_training.general.labels import RELATIONS
+from relground_training.general.sampler import Step
+from relground_training.general.sentence import Truth
+from relground_training.network import Item, Network
+
+SHARPNESS = 14.0  # Cosines are multiplied by this to give logits.
+MIDPOINT = 0.5  # The cosine at which a pair of average linkedness matches a rule.
+
+FALSE, STATED, UNKNOWN, DENIED = range(4)
+_CODES = {Truth.STATED: STATED, Truth.UNSURE: UNKNOWN, Truth.DENIED: DENIED}
+_IGNORED = -100
+_NEVER = -1e4
+
+
+@dataclass
+class Targets:
+    truth: Tensor  # [pairs, labels]
+    weight: Tensor  # [pairs], of a negative in the classifier's loss
+    denial: Tensor  # [pairs, 2]: the target and its weight
+
+
+def _targets(step: Step, labels: list[str], device: torch.device) -> Targets:
+    column = {label: number for number, label in enumerate(labels)}
+    truth = np.zeros((sum(map(len, step.pairs)), len(labels)), np.int64)
+    weights, denials = [], []
+    rows = iter(truth)
+    for sentence, weight, pairs in zip(step.sentences, step.weights, step.pairs, strict=True):
+        affirmative = not any(Truth.DENIED in facts.values() for facts in sentence.facts.values())
+        for pair, row in zip(pairs, rows, strict=False):
+            facts = sentence.facts.get(pair, {})
+            if pair not in sentence.facts:
+                row[:] = UNKNOWN
+                row[[column[label] for label in sentence.wrong[pair] if label in column]] = FALSE
+            for label in facts.keys() & column.keys():
+                row[column[label]] = _CODES[facts[label]]
+            both = {*facts.values(), *sentence.facts.get(pair[::-1], {}).values()} - {Truth.UNSURE}
+            clear = 1.0 if len(both) == 1 else 0.05 * (affirmative and pair in sentence.facts)
+            denials.append((float(both == {Truth.DENIED}), clear))
+            weights.append(weight)
+    return Targets(*(torch.tensor(rows, device=device) for rows in (truth, weights, denials)))
+
+
+def ranking_loss(logits: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
+    """Cross-entropy of each positive against its row's negatives, averaged within each row."""
+    rivals = logits.masked_fill(~negative, _NEVER).logsumexp(1, keepdim=True)
+    by_row = (functional.softplus(rivals - logits) * positive).sum(1) / positive.sum(1).clamp(min=1)
+    return by_row.sum() / positive.any(1).sum().clamp(min=1)
+
+
+def losses(network: Network, step: Step) -> dict[str, Tensor]:
+    device = network.device
+    pairs = [list(own) for own in step.pairs]
+    for number, pair, _ in step.echoes:
+        pairs[number].append(pair)
+    is_echo = [
+        n >= len(own) for own, all_ in zip(step.pairs, pairs, strict=True) for n in range(len(all_))
+    ]
+    echo = torch.tensor(is_echo, device=device)
+    items = [Item(s.words, s.mentions, own) for s, own in zip(step.sentences, pairs, strict=True)]
+    read = network.forward(items, 1300)
+    ruled = network.forward([*step.rules, *(rule for *_, rule in step.echoes)], 560)
+    rule_vectors, echo_vectors = ruled.vectors.split([len(step.rules), len(step.echoes)])
+
+    labels = list(dict.fromkeys([*RELATIONS, *step.labels]))
+    targets = _targets(step, labels, device)
+    count = len(step.sentences)
+    tags = [
+        tag
+        for s in step.sentences
+        for tag in (
+            [_IGNORED] * len(s.words)
+            if s.entities is None
+            else encode_tags(len(s.words), s.entities)
+        )
+    ]
+    tagger = functional.nll_loss(read.tags, torch.tensor(tags, device=device), reduction="sum")
+
+    truth = targets.truth[:, : len(RELATIONS)]
+    weight = torch.where(truth == FALSE, targets.weight[:, None], truth != UNKNOWN)
+    classifier = functional.binary_cross_entropy_with_logits(
+        read.odds[~echo], (truth == STATED).float(), weight, reduction="sum"
+    )
+    link, denial = read.stance[~echo].unbind(1)
+    denied = functional.binary_cross_entropy_with_logits(
+        denial, targets.denial[:, 0], targets.denial[:, 1], reduction="sum"
+    )
+    rules_affirm = functional.softplus(ruled.stance[: len(step.rules), 1]).sum()
+
+    truth = targets.truth[:, [labels.index(label) for label in step.labels]]
+    positive, negative = truth == STATED, truth == FALSE
+    logits = SHARPNESS * (read.vectors[~echo] @ rule_vectors.T - MIDPOINT)
+    # A denied pair still resembles its rule: only the link may turn it down.
+    linked = torch.where(truth == DENIED, logits.detach(), logits) + link[:, None]
+    matches = (functional.softplus(-linked) * positive).sum(1) / positive.sum(1).clamp(min=1)
+    captures = linked.masked_fill(~negative & (truth != DENIED), _NEVER).logsumexp(1)
+
+    echoes = SHARPNESS * read.vectors[echo] @ echo_vectors.T
+    own = torch.eye(len(echoes), dtype=torch.bool, device=device)
+    return {
+        "tagger": 0.5 * tagger / count,
+        "classifier": 0.9 * classifier / count,
+        "denial": (denied + 0.2 * rules_affirm) / count,
+        "rule for pair": ranking_loss(logits, positive, negative),
+        "pair for rule": 0.5 * ranking_loss(linked.T, positive.T, negative.T),
+        "threshold": 0.3 * (matches.sum() + functional.softplus(captures).sum()) / count,
+        "echo": 0.3 * ranking_loss(echoes, own, ~own),
+    }

@@ -1,0 +1,45 @@
+"""`relground train general`: from the public data sets and `written/` to the shipped bundle."""
+
+import random
+from pathlib import Path
+
+from relground.errors import InvalidInput
+from relground.formats.rules import read_rules
+from relground.rules.rule import Rule
+from relground_training.export import check_destination, make_bundle, revised, write_bundle
+from relground_training.general import datasets
+from relground_training.general.calibration import calibrate
+from relground_training.general.fit import fit
+from relground_training.general.labels import RELATIONS, WRITTEN
+from relground_training.general.sentence import Truth
+from relground_training.loop import say
+from relground_training.network import DEFAULT_ENCODER, Item
+
+STEPS = 5000
+
+
+def train_general(data: Path, work: Path, out: Path, seed: int, steps: int | None) -> None:
+    if missing := [name for name in datasets.FILES if not (data / name).is_file()]:
+        raise InvalidInput(f"{data} lacks {', '.join(missing)}; see the model card", "--data")
+    check_destination(out)
+    work.mkdir(parents=True, exist_ok=True)
+    steps = steps or STEPS
+    network = fit(data, work, steps, seed)
+
+    say("Exporting, and checking ONNX against torch")
+    # Pairs with a fact, since on the many others any two models agree.
+    sample = [
+        Item(sentence.words, sentence.mentions, [pair])
+        for sentence in datasets.redocred_sentences(datasets.redocred_documents(data, "dev"))
+        for pair in sentence.facts
+        if sentence.labels(pair, Truth.STATED)
+    ]
+    random.Random(seed).shuffle(sample)
+    rules = dict.fromkeys(map(Rule.of, read_rules(WRITTEN / "rules.jsonl")), False)
+    bundle = make_bundle(network, "general", [*RELATIONS.values()], rules, "int8", sample)
+    say("Calibrating")
+    how = {"method": "general", "seed": seed, "steps": steps, "start": DEFAULT_ENCODER}
+    write_bundle(
+        revised(bundle, calibration=calibrate(bundle, data), calibrated=True, training=how), out
+    )
+    say(f"Wrote {out}")

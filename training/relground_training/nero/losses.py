@@ -1,0 +1,39 @@
+"""NERO's four losses (Zhou et al. 2020)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+ALPHA = 1.0  # of the rules' own loss
+BETA = 0.05  # of the clustering loss
+GAMMA = 0.5  # of the unmatched pairs' loss
+TAU = 1.0  # The similarity that rules of one relation are drawn to.
+SIGMA = 10.0  # How much more a confident pseudo-label weighs.
+
+
+def class_log_chances(odds: Tensor) -> Tensor:
+    """From each relation's log-odds to log-probabilities, with "no relation" as the last class."""
+    log_chances = functional.logsigmoid(odds)
+    rest = (1 - log_chances.exp().sum(-1, keepdim=True)).clamp(min=1e-6)
+    return torch.cat([log_chances, rest.log()], -1)
+
+
+def labelled_loss(log_chances: Tensor, labels: Tensor) -> Tensor:
+    """Cross-entropy against a rule's relation: on the pairs it matches, or on its own words."""
+    return functional.nll_loss(log_chances, labels, reduction="sum") / max(len(labels), 1)
+
+
+def clustering_loss(vectors: Tensor, labels: Tensor) -> Tensor:
+    """For each rule: its farthest rule of the same relation, plus its nearest of another."""
+    similarity = vectors @ vectors.T
+    same = labels[:, None] == labels
+    others = ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
+    pull = ((TAU - similarity).relu().square() * (same & others)).amax(1)
+    push = (similarity.relu().square() * ~same).amax(1)
+    return (pull + push).mean()
+
+
+def unmatched_loss(log_chances: Tensor, labels: Tensor, confidence: Tensor) -> Tensor:
+    """Cross-entropy against pseudo-labels, weighted by a softmax of their confidence."""
+    weights = (SIGMA * confidence.detach()).softmax(0)
+    return (weights * functional.nll_loss(log_chances, labels, reduction="none")).sum()
