@@ -9,6 +9,7 @@ import time
 from contextlib import contextmanager, suppress
 
 import httpx
+import psutil
 import pytest
 from hypothesis import settings
 
@@ -101,8 +102,6 @@ def serving(*arguments, command=(sys.executable, "-m", "relground"), env=None, c
 
 def crash(process):
     """SIGKILL for a server that this test started, and for its workers."""
-    import psutil
-
     for own in [*psutil.Process(process.pid).children(recursive=True), process]:
         own.send_signal(signal.SIGKILL)
 

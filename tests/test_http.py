@@ -1,3 +1,6 @@
+import time
+
+import httpx
 import pytest
 
 from conftest import crash, pair, serving
@@ -155,6 +158,16 @@ def test_health_info_metrics_and_openapi(client):
         for path in ("/v1/rules", ""):
             client.get(f"{path}/secret{number}", headers={"Connection": "close"})
     assert counted() == before + 6
+
+
+def test_workers_end_with_a_killed_supervisor():
+    with serving() as client:
+        client.process.kill()
+        deadline = time.monotonic() + 30
+        with pytest.raises(httpx.TransportError):  # noqa: PT012
+            while time.monotonic() < deadline:
+                client.get("/livez")
+                time.sleep(0.1)
 
 
 def test_a_tiny_trained_model_takes_a_rule_and_keeps_it_over_a_crash(tiny_bundle, tmp_path):

@@ -10,7 +10,7 @@ RelgroundError
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import ClassVar
 
@@ -27,11 +27,6 @@ class RelgroundError(Exception):
 
     def __str__(self) -> str:
         return f"{self.field}: {self.message}" if self.field else self.message
-
-    def rename_item(self, listed: str, names: Sequence[str]) -> None:
-        """Where the field is an item of the list `listed`, call that item by its name instead."""
-        if found := re.fullmatch(rf"{listed}\[(\d+)\]\.?(.*)", self.field or ""):
-            self.field = ", ".join(filter(None, [names[int(found[1])], found[2]]))
 
 
 class InvalidInput(RelgroundError):
@@ -70,6 +65,17 @@ def within(*parts: str | int) -> Iterator[None]:
         yield
     except RelgroundError as error:
         error.field = field_path([*parts, error.field] if error.field else parts)
+        raise
+
+
+@contextmanager
+def naming(listed: str, name: Callable[[int], str]) -> Iterator[None]:
+    """Where an error's field is an item of the list `listed`, call the item by its `name`."""
+    try:
+        yield
+    except RelgroundError as error:
+        if found := re.fullmatch(rf"{listed}\[(\d+)\]\.?(.*)", error.field or ""):
+            error.field = ", ".join(filter(None, [name(int(found[1])), found[2]]))
         raise
 
 

@@ -1,11 +1,10 @@
 """Scoring an `Extractor` on labelled pairs. A correct "no relation" earns nothing."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from relground import limits
 from relground.extractor import Extractor
 from relground.formats.instances import LabelledInstance
 from relground.results import Decision
@@ -36,10 +35,8 @@ class Evaluation(Score):
 
 def decide(
     extractor: Extractor, pairs: Sequence[LabelledInstance], **options: Any
-) -> Iterator[Decision]:
-    for at in range(0, len(pairs), limits.ITEMS_PER_REQUEST):
-        part = pairs[at : at + limits.ITEMS_PER_REQUEST]
-        yield from extractor.classify([pair.unlabelled() for pair in part], **options)
+) -> list[Decision]:
+    return extractor.classify([pair.unlabelled() for pair in pairs], **options).results
 
 
 def evaluate(extractor: Extractor, pairs: Sequence[LabelledInstance], **options: Any) -> Evaluation:

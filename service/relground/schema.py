@@ -58,12 +58,12 @@ class Options(Input):
 
 
 class ClassifyRequest(Options):
-    instances: list[Instance] = Field(max_length=limits.ITEMS_PER_REQUEST)
+    instances: list[Instance]
     top_k: int | None = Field(None, ge=1, le=100, description="Add this many candidates.")
 
 
 class ExtractRequest(Options):
-    documents: list[Document] = Field(max_length=limits.ITEMS_PER_REQUEST)
+    documents: list[Document]
 
 
 class NewRule(Input):
@@ -78,7 +78,7 @@ class NewRule(Input):
 
 
 class AddRulesRequest(Input):
-    rules: list[NewRule] = Field(max_length=limits.ITEMS_PER_REQUEST)
+    rules: list[NewRule]
     force: bool = Field(False, description="Accept a rule that reads a known relation backwards.")
 
 

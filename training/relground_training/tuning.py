@@ -21,7 +21,7 @@ def tuned(bundle: Bundle, rules: Sequence[Rule], dev: Sequence[LabelledInstance]
 
     def answers(of: Bundle, threshold: float | None = None) -> list[Decision]:
         with Extractor(of) as extractor:
-            return list(decide(extractor, dev, threshold=threshold))
+            return decide(extractor, dev, threshold=threshold)
 
     def judged(decisions: Sequence[Decision]) -> list[bool]:
         return [

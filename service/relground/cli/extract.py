@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from relground.cli import options
-from relground.errors import InvalidInput, RelgroundError
+from relground.errors import InvalidInput, naming
 from relground.formats.documents import Format, Sourced, read_documents, result_writer
 from relground.formats.files import STANDARD_INPUT
 from relground.schema import Document, parse
@@ -49,16 +49,13 @@ def extract(
     with options.open_extractor(model, rules_db, rules) as extractor, options.output(out) as stream:
         write = result_writer(format_, stream)
         for group in _groups(documents):
-            try:
+            with naming("documents", [sourced.source for sourced in group].__getitem__):
                 results = extractor.extract(
                     [sourced.document for sourced in group],
                     relations=relations,
                     threshold=threshold,
                     explain=explain,
                 )
-            except RelgroundError as error:
-                error.rename_item("documents", [sourced.source for sourced in group])
-                raise
             for sourced, result in zip(group, results, strict=True):
                 write(sourced, result)
 

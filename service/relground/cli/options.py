@@ -3,13 +3,13 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
 
-from relground.errors import InvalidInput
+from relground.errors import InvalidInput, naming
 from relground.extractor import Extractor
 from relground.formats.rules import read_rules
 
@@ -33,8 +33,13 @@ ThresholdOption = Annotated[
 OutOption = Annotated[Path | None, typer.Option("--out", help="Default: standard output.")]
 
 
+def naming_rules(file: Path | None) -> AbstractContextManager[None]:
+    return naming("rules", lambda number: f"{file}, rule {number + 1}")
+
+
 def open_extractor(model: Path | None, rules_db: str | None, rules: Path | None) -> Extractor:
-    return Extractor(model, rules_db=rules_db, rules=read_rules(rules) if rules else ())
+    with naming_rules(rules):
+        return Extractor(model, rules_db=rules_db, rules=read_rules(rules) if rules else ())
 
 
 @contextmanager

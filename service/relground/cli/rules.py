@@ -71,7 +71,7 @@ def import_rules(
     model: ModelOption = None,
 ) -> None:
     """Store all rules of a file, or none."""
-    with Extractor(model, rules_db=rules_db) as extractor:
+    with Extractor(model, rules_db=rules_db) as extractor, options.naming_rules(file):
         _report(extractor.rules.add(read_rules(file), force=force))
 
 

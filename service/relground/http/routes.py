@@ -1,5 +1,6 @@
 """The routes. Each hands its request to the worker's `Extractor`."""
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated, Any
@@ -61,9 +62,14 @@ class Info:
     scores: dict[str, Any]
 
 
+def _refuse_too_many(items: Sized, field: str) -> None:
+    limits.refuse_past(limits.ITEMS_PER_REQUEST, len(items), field, "send fewer at a time", field)
+
+
 @api.post("/v1/classify")
 def classify(request: ClassifyRequest, extractor: Served) -> Results[Decision]:
     """The best relation, or none, for each ordered pair."""
+    _refuse_too_many(request.instances, "instances")
     results = extractor.classify(**dict(request))
     metrics.count_answers(results)
     return results
@@ -72,6 +78,7 @@ def classify(request: ClassifyRequest, extractor: Served) -> Results[Decision]:
 @api.post("/v1/extract")
 def extract(request: ExtractRequest, extractor: Served) -> Results[Extraction]:
     """The entities and the triples of each document."""
+    _refuse_too_many(request.documents, "documents")
     results = extractor.extract(**dict(request))
     metrics.count_answers(triple for result in results for triple in result.triples)
     return results
@@ -86,6 +93,7 @@ def list_rules(extractor: Served) -> RuleList:
 @api.post("/v1/rules", status_code=201)
 def add_rules(request: AddRulesRequest, extractor: Served) -> RulesWritten:
     """Store all of these rules, or none. They apply from the next request."""
+    _refuse_too_many(request.rules, "rules")
     return extractor.rules.add(request.rules, force=request.force)
 
 

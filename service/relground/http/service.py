@@ -1,5 +1,10 @@
 """The BentoML service. Each worker process imports this and loads its own `Extractor`."""
 
+import os
+import signal
+import threading
+import time
+
 import bentoml
 import joblib
 
@@ -9,6 +14,13 @@ from relground.http.routes import api
 from relground.settings import Settings
 
 settings = Settings()
+
+
+def _end_with(supervisor: int) -> None:
+    """If the supervisor is killed, its workers must not live on and hold the port."""
+    while os.getppid() == supervisor:
+        time.sleep(0.2)
+    signal.raise_signal(signal.SIGTERM)
 
 
 @bentoml.service(
@@ -23,6 +35,7 @@ settings = Settings()
 )
 class Relground:
     def __init__(self) -> None:
+        threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
         api.state.extractor = Extractor(
             settings.model,
             rules_db=settings.rules_db,

@@ -52,8 +52,12 @@ class Vocabulary:
         if word == PLACEHOLDER:
             return [self.special.mask], LOWER
         # Typographic punctuation reads as its plain form.
-        spelled = word if word[0].isalnum() else fold(word)
+        is_symbol = not word[0].isalnum()
+        spelled = fold(word) if is_symbol else word
         ids = self.tokenizer.encode([spelled], is_pretokenized=True, add_special_tokens=False).ids
+        # To the model, an unknown token looks like a foreign name. An emoji is only a pause.
+        if is_symbol and word != "," and ids in ([], [self.special.unknown]):
+            return self._split(",")
         if not 0 < len(ids) <= _PIECES_PER_WORD:
             ids = [self.special.unknown]
         if word == word.lower():

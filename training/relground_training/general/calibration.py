@@ -25,9 +25,8 @@ RULES_PER_RELATION = 3
 PAIRS_PER_RELATION = 60
 
 # A score is a probability only for some mix of text. For each pair that states a rule's relation,
-# ours has this many near misses (the same pair reversed, or similar words), pairs that state
-# another relation, and pairs that state none.
-NEAR_MISSES, OTHER_RELATIONS, UNRELATED = 0.5, 4.0, 20.0
+# ours has this many of each other kind.
+MIX = {"stated": 1.0, "reversed": 1.0, "near miss": 0.3, "other relation": 4.0, "unrelated": 20.0}
 
 
 def calibrate(bundle: Bundle, data: Path) -> Calibration:
@@ -101,13 +100,19 @@ def _matcher(bundle: Bundle, data: Path) -> tuple[float, ...]:
     kinds = np.array(
         [_kinds(s, ordered, labels) for s, p in pairs for ordered in (p, p[::-1])]
     ).ravel()
-    shares = np.array([1.0, NEAR_MISSES, OTHER_RELATIONS, UNRELATED]) / np.bincount(kinds)
-    weights = shares[kinds] * (kinds == 0).sum()
-    return fit_logistic(columns, kinds == 0, Calibration().matcher, weights)
+    weights = np.zeros(len(kinds))
+    stated = kinds == "stated"
+    for kind, share in MIX.items():
+        weights[kinds == kind] = share * stated.sum() / (kinds == kind).sum()
+    return fit_logistic(columns, stated, Calibration().matcher, weights)
 
 
-def _kinds(sentence: Sentence, pair: Pair, labels: Sequence[str]) -> list[int]:
-    """For each label: 0 if the pair states it, 1 a near miss, 2 another relation, 3 none."""
-    stated, own = sentence.labels(pair, Truth.STATED), _label(sentence, pair)
-    near = own or _label(sentence, pair[::-1])
-    return [0 if name in stated else 1 if name == near else 2 if stated else 3 for name in labels]
+def _kinds(sentence: Sentence, pair: Pair, labels: Sequence[str]) -> list[str]:
+    """The pair's kind in `MIX`, for each label."""
+    stated, backwards = (sentence.labels(ordered, Truth.STATED) for ordered in (pair, pair[::-1]))
+    near = sentence.wrong.get(pair) or sentence.wrong.get(pair[::-1]) or ()
+    kinds = dict.fromkeys(near, "near miss") | dict.fromkeys(backwards, "reversed")
+    kinds |= dict.fromkeys(stated, "stated")
+    return [
+        kinds.get(name, "other relation" if stated or backwards else "unrelated") for name in labels
+    ]

@@ -1,6 +1,6 @@
 """The losses of one training step of the general model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -24,26 +24,29 @@ _NEVER = -1e4
 
 @dataclass
 class Targets:
-    truth: Tensor  # [pairs, labels]
+    truth: Tensor  # [pairs, labels, 2]: of each pair, and of its reverse
     weight: Tensor  # [pairs], of a negative in the classifier's loss
     denial: Tensor  # [pairs, 2]: the target and its weight
 
 
 def _targets(step: Step, labels: list[str], device: torch.device) -> Targets:
     column = {label: number for number, label in enumerate(labels)}
-    truth = np.zeros((sum(map(len, step.pairs)), len(labels)), np.int64)
+    truth = np.zeros((sum(map(len, step.pairs)), len(labels), 2), np.int64)
     weights, denials = [], []
     rows = iter(truth)
     for sentence, weight, pairs in zip(step.sentences, step.weights, step.pairs, strict=True):
         affirmative = not any(Truth.DENIED in facts.values() for facts in sentence.facts.values())
         for pair, row in zip(pairs, rows, strict=False):
-            facts = sentence.facts.get(pair, {})
-            if pair not in sentence.facts:
-                row[:] = UNKNOWN
-                row[[column[label] for label in sentence.wrong[pair] if label in column]] = FALSE
-            for label in facts.keys() & column.keys():
-                row[column[label]] = _CODES[facts[label]]
-            both = {*facts.values(), *sentence.facts.get(pair[::-1], {}).values()} - {Truth.UNSURE}
+            both = set()
+            for ordered, codes in zip((pair, pair[::-1]), row.T, strict=True):
+                facts = sentence.facts.get(ordered, {})
+                if ordered not in sentence.facts:
+                    codes[:] = UNKNOWN
+                    wrong = sentence.wrong.get(ordered, frozenset()) & column.keys()
+                    codes[[column[label] for label in wrong]] = FALSE
+                for label in facts.keys() & column.keys():
+                    codes[column[label]] = _CODES[facts[label]]
+                both |= {*facts.values()} - {Truth.UNSURE}
             clear = 1.0 if len(both) == 1 else 0.05 * (affirmative and pair in sentence.facts)
             denials.append((float(both == {Truth.DENIED}), clear))
             weights.append(weight)
@@ -68,8 +71,11 @@ def losses(network: Network, step: Step) -> dict[str, Tensor]:
     echo = torch.tensor(is_echo, device=device)
     items = [Item(s.words, s.mentions, own) for s, own in zip(step.sentences, pairs, strict=True)]
     read = network.forward(items, 1300)
-    ruled = network.forward([*step.rules, *(rule for *_, rule in step.echoes)], 560)
-    rule_vectors, echo_vectors = ruled.vectors.split([len(step.rules), len(step.echoes)])
+    # Each rule is read both ways round, at no cost to the encoder. Swapped, it is a hard negative
+    # for its own pairs, and the rule of a user who names the relation from its other end.
+    rules = [*step.rules, *(rule for *_, rule in step.echoes)]
+    ruled = network.forward([replace(rule, pairs=[(0, 1), (1, 0)]) for rule in rules], 560)
+    rule_vectors, echo_vectors = ruled.vectors.split([2 * len(step.rules), 2 * len(step.echoes)])
 
     labels = list(dict.fromkeys([*RELATIONS, *step.labels]))
     targets = _targets(step, labels, device)
@@ -85,7 +91,7 @@ def losses(network: Network, step: Step) -> dict[str, Tensor]:
     ]
     tagger = functional.nll_loss(read.tags, torch.tensor(tags, device=device), reduction="sum")
 
-    truth = targets.truth[:, : len(RELATIONS)]
+    truth = targets.truth[:, : len(RELATIONS), 0]
     weight = torch.where(truth == FALSE, targets.weight[:, None], truth != UNKNOWN)
     classifier = functional.binary_cross_entropy_with_logits(
         read.odds[~echo], (truth == STATED).float(), weight, reduction="sum"
@@ -94,9 +100,9 @@ def losses(network: Network, step: Step) -> dict[str, Tensor]:
     denied = functional.binary_cross_entropy_with_logits(
         denial, targets.denial[:, 0], targets.denial[:, 1], reduction="sum"
     )
-    rules_affirm = functional.softplus(ruled.stance[: len(step.rules), 1]).sum()
+    rules_affirm = functional.softplus(ruled.stance[: len(rule_vectors), 1]).sum()
 
-    truth = targets.truth[:, [labels.index(label) for label in step.labels]]
+    truth = targets.truth[:, [labels.index(label) for label in step.labels]].flatten(1)
     positive, negative = truth == STATED, truth == FALSE
     logits = SHARPNESS * (read.vectors[~echo] @ rule_vectors.T - MIDPOINT)
     # A denied pair still resembles its rule: only the link may turn it down.
@@ -105,11 +111,11 @@ def losses(network: Network, step: Step) -> dict[str, Tensor]:
     captures = linked.masked_fill(~negative & (truth != DENIED), _NEVER).logsumexp(1)
 
     echoes = SHARPNESS * read.vectors[echo] @ echo_vectors.T
-    own = torch.eye(len(echoes), dtype=torch.bool, device=device)
+    own = torch.eye(len(echo_vectors), dtype=torch.bool, device=device)[::2]
     return {
         "tagger": 0.5 * tagger / count,
         "classifier": 0.9 * classifier / count,
-        "denial": (denied + 0.2 * rules_affirm) / count,
+        "denial": (denied + 0.1 * rules_affirm) / count,
         "rule for pair": ranking_loss(logits, positive, negative),
         "pair for rule": 0.5 * ranking_loss(linked.T, positive.T, negative.T),
         "threshold": 0.3 * (matches.sum() + functional.softplus(captures).sum()) / count,

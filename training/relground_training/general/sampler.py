@@ -151,12 +151,9 @@ class Sampler:
                     if not any(span.overlaps(m) and span != m for m in sentence.mentions)
                 }
             )
-        words = sentence.words
+        words = sentence.without_stop() if rng.random() < 0.1 else sentence.words
         if rng.random() < 0.1:
             words = [word.lower() for word in words]
-        if rng.random() < 0.1 and words[-1] == ".":
-            taken = [*sentence.mentions, *(sentence.entities or ())]
-            words = words if any(span.end == len(words) for span in taken) else words[:-1] or words
         return replace(sentence, words=words)
 
     def _step(self, drawn: list[tuple[Sentence, float]]) -> Step:

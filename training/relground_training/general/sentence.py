@@ -58,9 +58,16 @@ class Sentence:
         entities = self.entities and {moved(span): kind for span, kind in self.entities.items()}
         return replace(self, words=words, mentions=[*map(moved, self.mentions)], entities=entities)
 
+    def without_stop(self) -> list[str]:
+        """The words, less a full stop at the end that is no part of a name."""
+        named = any(
+            span.end == len(self.words) for span in [*self.mentions, *(self.entities or ())]
+        )
+        return self.words if named or self.words[-1] != "." else self.words[:-1] or self.words
+
     def joined(self, link: Sequence[str], other: "Sentence") -> "Sentence":
         """Two clauses in one sentence. No mention of one is related to a mention of the other."""
-        head = [*(self.words[:-1] if self.words[-1] == "." else self.words), *link]
+        head = [*self.without_stop(), *link]
         tail = list(other.words)
         if all(span.start for span in other.mentions) and link[-1] != ".":
             tail[0] = tail[0].lower()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from relground.errors import InvalidInput, RelgroundError
+from relground.errors import InvalidInput, naming
 from relground.extractor import Extractor
 from relground.formats.instances import LabelledInstance, read_instances
 from relground.formats.rules import read_rules
@@ -108,11 +108,8 @@ def _grounded(
     names: Sequence[str],
     rng: random.Random,
 ) -> list[CorpusPair]:
-    try:
+    with naming("instances", lambda number: f"{file}, pair {number + 1}"):
         return ground(extractor, instances, names, rng)
-    except RelgroundError as error:
-        error.rename_item("instances", [f"{file}, pair {n + 1}" for n in range(len(instances))])
-        raise
 
 
 def _with_new_classifier(
