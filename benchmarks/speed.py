@@ -1,4 +1,4 @@
-"""Throughput through each interface, beside a BERT-base extractor. docs/benchmarks.md has the method.
+"""Speed through each interface, beside BERT-base. docs/benchmarks.md has the method.
 
 python benchmarks/speed.py --data DIR [--model DIR]
 """

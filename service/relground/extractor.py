@@ -19,6 +19,8 @@ from relground.text.terms import TermIndex
 # Passages are sorted into batches this many at a time, which bounds the memory that they take.
 PASSAGES_AT_A_TIME = 2048
 
+DocumentLike = str | Document | Mapping[str, Any]
+
 
 class Extractor:
     """Finds relations in text. One may be shared between threads.
@@ -77,7 +79,7 @@ class Extractor:
 
     def extract(
         self,
-        documents: str | Iterable[str | Document | Mapping[str, Any]],
+        documents: DocumentLike | Iterable[DocumentLike],
         *,
         relations: Sequence[str] | None = None,
         threshold: float | None = None,
@@ -85,7 +87,7 @@ class Extractor:
         terms: Mapping[str, Sequence[str]] | None = None,
     ) -> Results[Extraction]:
         """The entities and the triples of each document."""
-        listed = [documents] if isinstance(documents, str) else documents
+        listed = [documents] if isinstance(documents, str | Document | Mapping) else documents
         options = {"relations": relations, "threshold": threshold, "explain": explain}
         fields = {"documents": [{"text": d} if isinstance(d, str) else d for d in listed]}
         request = parse(ExtractRequest, options | fields | {"terms": terms or {}})

@@ -1,5 +1,6 @@
 """What every training loop needs: a device, a precision, an optimiser and a progress display."""
 
+import os
 import random
 import sys
 import time
@@ -24,6 +25,9 @@ def best_device() -> torch.device:
 
 def seed_everything(seed: int) -> random.Random:
     torch.manual_seed(seed)
+    if torch.cuda.is_available():
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # Needed for the next line.
+        torch.use_deterministic_algorithms(True, warn_only=True)
     return random.Random(seed)
 
 
@@ -32,7 +36,7 @@ def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        native = torch.cpu._is_avx512_bf16_supported()
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast(device.type, torch.bfloat16, enabled=native)
 
 

@@ -35,6 +35,9 @@ class Item:
     def of_pair(cls, words: Sequence[str], subject: Span, object_: Span) -> "Item":
         return cls(words, [subject, object_], [(0, 1)])
 
+    def both_ways(self) -> "Item":
+        return Item(self.words, self.mentions, [self.pairs[0], self.pairs[0][::-1]])
+
     def first_pair(self) -> "Item":
         return Item(self.words, self.mentions, self.pairs[:1])
 

@@ -7,7 +7,10 @@ from torch.nn import functional
 HEADS = 4
 KEY_SIZE = 32
 PRODUCT_SIZE = 128
-VECTOR_SIZE = 256
+VECTOR_SIZE = 256  # of each half of the matcher's vector
+# One half comes from the matcher's tower. The other is what the pair attends to, taken plainly: it
+# keeps what tells relations apart that training never showed. This is its share of a similarity.
+WORDING = 0.4
 REACH = 10  # Pieces farther than this from a mention share one position.
 GAPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 
@@ -34,6 +37,7 @@ class PairHead(nn.Module):
         self.join = nn.Linear(width + PRODUCT_SIZE, 2 * width)
         self.classifier_tower = _tower(width, width)
         self.matcher_tower = _tower(width, VECTOR_SIZE)
+        self.wording = nn.Linear(width, VECTOR_SIZE)
         self.classifier = nn.Linear(width, relations)
         self.stance = nn.Linear(width, 2)
         with torch.no_grad():
@@ -50,7 +54,7 @@ class PairHead(nn.Module):
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """From states [B,T,D], lengths [B], piece spans [B,M,2] and mention indices [B,P,2].
 
-        Returns the classifier's log-odds [B,P,relations], the matcher's unit vectors [B,P,256],
+        Returns the classifier's log-odds [B,P,relations], the matcher's unit vectors [B,P,512],
         the stance [B,P,2] (log-odds that the sentence links the two at all, and that it denies,
         doubts or asks the link) and the weight of each piece [B,P,T].
         """
@@ -86,12 +90,14 @@ class PairHead(nn.Module):
         for_classifier, for_matcher = features.chunk(2, -1)
         hidden = functional.gelu(self.classifier_tower(for_classifier))
         odds = self.classifier(hidden)
-        vectors = functional.normalize(self.matcher_tower(for_matcher), dim=-1)
+        meaning = functional.normalize(self.matcher_tower(for_matcher), dim=-1)
+        wording = functional.normalize(self.wording(context), dim=-1)
+        vectors = torch.cat([(1 - WORDING) ** 0.5 * meaning, WORDING**0.5 * wording], -1)
         stance = self.stance(hidden)
         return _exclusive_odds(odds) if self.exclusive else odds, vectors, stance, attention.mean(1)
 
 
-def _tower(width: int, out: int) -> nn.Module:
+def _tower(width: int, out: int) -> nn.Sequential:
     return nn.Sequential(nn.LayerNorm(width), nn.GELU(), nn.Linear(width, out))
 
 

@@ -1,6 +1,7 @@
 """`relground evaluate`."""
 
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -30,6 +31,9 @@ def evaluate(
     pairs = read_instances(data, labelled=True)
     with options.open_extractor(model, rules_db, rules) as extractor:
         result = evaluation.evaluate(extractor, pairs, relations=relations, threshold=threshold)
+        known = {relation.name for relation in extractor.relations()}
+    if unknown := sorted(result.relations.keys() - known):
+        print(f"warning: the model and rules lack {', '.join(unknown)}", file=sys.stderr)
     if as_json:
         print(json.dumps(asdict(result) | {"model": extractor.label}))
         return

@@ -27,8 +27,8 @@ class SoftIndex:
             types = rule.parsed.subject_type, rule.parsed.object_type
             members.setdefault(Group(rule.relation, *types, denies), []).append(number)
         self.groups = list(members)
-        # A group's mean counts as one more rule: a paraphrase is often nearer to it than to any.
-        blocks = [np.vstack([vectors[own], _mean(vectors[own])]) for own in members.values()]
+        # Each rule is drawn halfway to its group's mean, which is what the wordings have in common.
+        blocks = [_unit(vectors[own] + _unit(vectors[own].sum(axis=0))) for own in members.values()]
         self._matrix = np.vstack([vectors[:0], *blocks]).T.copy()
         self._starts = np.cumsum([0, *map(len, blocks)])[:-1]
 
@@ -38,9 +38,9 @@ class SoftIndex:
         return nearest
 
 
-def _mean(vectors: Floats) -> Floats:
-    total: Floats = vectors.sum(axis=0)
-    return total / max(float(np.linalg.norm(total)), 1e-6)
+def _unit(vectors: Floats) -> Floats:
+    unit: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-6)
+    return unit
 
 
 def features(similarities: Floats, link: Floats) -> tuple[Floats, Floats, Floats]:

@@ -26,7 +26,7 @@ PAIRS_PER_RELATION = 60
 
 # A score is a probability only for some mix of text. For each pair that states a rule's relation,
 # ours has this many of each other kind.
-MIX = {"stated": 1.0, "reversed": 1.0, "near miss": 0.3, "other relation": 4.0, "unrelated": 20.0}
+MIX = {"stated": 1.0, "reversed": 1.0, "near miss": 0.3, "other relation": 6.0, "unrelated": 30.0}
 
 
 def calibrate(bundle: Bundle, data: Path) -> Calibration:

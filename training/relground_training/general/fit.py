@@ -23,6 +23,7 @@ def fit(data: Path, work: Path, steps: int, seed: int) -> Network:
     torch.manual_seed(seed)
     network = Network.from_encoder(DEFAULT_ENCODER, len(RELATIONS), exclusive=False)
     torch.nn.init.constant_(network.head.classifier.bias, -5.0)  # Few pairs are related.
+    network.head.wording.requires_grad_(False)
     network.to(best_device()).train()
     optimiser = Optimiser(network.rates(ENCODER_RATE, HEAD_RATE), steps)
     parts: dict[str, Any] = {

@@ -12,6 +12,7 @@ from relground_training.general.labels import RELATIONS
 from relground_training.general.sampler import Step
 from relground_training.general.sentence import Truth
 from relground_training.network import Item, Network
+from relground_training.pair_head import VECTOR_SIZE
 
 SHARPNESS = 14.0  # Cosines are multiplied by this to give logits.
 MIDPOINT = 0.5  # The cosine at which a pair of average linkedness matches a rule.
@@ -60,6 +61,11 @@ def ranking_loss(logits: Tensor, positive: Tensor, negative: Tensor) -> Tensor:
     return by_row.sum() / positive.any(1).sum().clamp(min=1)
 
 
+def _meaning(vectors: Tensor) -> Tensor:
+    """The half of the matcher's vectors that is trained. `whitening` sets the other."""
+    return functional.normalize(vectors[:, :VECTOR_SIZE], dim=-1)
+
+
 def losses(network: Network, step: Step) -> dict[str, Tensor]:
     device = network.device
     pairs = [list(own) for own in step.pairs]
@@ -75,7 +81,11 @@ def losses(network: Network, step: Step) -> dict[str, Tensor]:
     # for its own pairs, and the rule of a user who names the relation from its other end.
     rules = [*step.rules, *(rule for *_, rule in step.echoes)]
     ruled = network.forward([replace(rule, pairs=[(0, 1), (1, 0)]) for rule in rules], 560)
-    rule_vectors, echo_vectors = ruled.vectors.split([2 * len(step.rules), 2 * len(step.echoes)])
+    rule_vectors, echo_vectors = _meaning(ruled.vectors).split(
+        [2 * len(step.rules), 2 * len(step.echoes)]
+    )
+
+    vectors = _meaning(read.vectors)
 
     labels = list(dict.fromkeys([*RELATIONS, *step.labels]))
     targets = _targets(step, labels, device)
@@ -104,13 +114,13 @@ def losses(network: Network, step: Step) -> dict[str, Tensor]:
 
     truth = targets.truth[:, [labels.index(label) for label in step.labels]].flatten(1)
     positive, negative = truth == STATED, truth == FALSE
-    logits = SHARPNESS * (read.vectors[~echo] @ rule_vectors.T - MIDPOINT)
+    logits = SHARPNESS * (vectors[~echo] @ rule_vectors.T - MIDPOINT)
     # A denied pair still resembles its rule: only the link may turn it down.
     linked = torch.where(truth == DENIED, logits.detach(), logits) + link[:, None]
     matches = (functional.softplus(-linked) * positive).sum(1) / positive.sum(1).clamp(min=1)
     captures = linked.masked_fill(~negative & (truth != DENIED), _NEVER).logsumexp(1)
 
-    echoes = SHARPNESS * read.vectors[echo] @ echo_vectors.T
+    echoes = SHARPNESS * vectors[echo] @ echo_vectors.T
     own = torch.eye(len(echo_vectors), dtype=torch.bool, device=device)[::2]
     return {
         "tagger": 0.5 * tagger / count,

@@ -12,10 +12,13 @@ from relground_training.general.calibration import calibrate
 from relground_training.general.fit import fit
 from relground_training.general.labels import RELATIONS, WRITTEN
 from relground_training.general.sentence import Truth
+from relground_training.general.whitening import whiten
 from relground_training.loop import say
 from relground_training.network import DEFAULT_ENCODER, Item
 
 STEPS = 5000
+# On the dev splits, the lowest round threshold that keeps Re-DocRED's precision above 0.7.
+THRESHOLD = 0.4
 
 
 def train_general(data: Path, work: Path, out: Path, seed: int, steps: int | None) -> None:
@@ -25,6 +28,7 @@ def train_general(data: Path, work: Path, out: Path, seed: int, steps: int | Non
     work.mkdir(parents=True, exist_ok=True)
     steps = steps or STEPS
     network = fit(data, work, steps, seed)
+    whiten(network, data, random.Random(seed))
 
     say("Exporting, and checking ONNX against torch")
     # Pairs with a fact, since on the many others any two models agree.
@@ -40,6 +44,13 @@ def train_general(data: Path, work: Path, out: Path, seed: int, steps: int | Non
     say("Calibrating")
     how = {"method": "general", "seed": seed, "steps": steps, "start": DEFAULT_ENCODER}
     write_bundle(
-        revised(bundle, calibration=calibrate(bundle, data), calibrated=True, training=how), out
+        revised(
+            bundle,
+            calibration=calibrate(bundle, data),
+            calibrated=True,
+            threshold=THRESHOLD,
+            training=how,
+        ),
+        out,
     )
     say(f"Wrote {out}")

@@ -19,7 +19,7 @@ from relground_training.network import Item
 
 @dataclass
 class CorpusPair:
-    """`item` has the corpus's pair first. Any others are made from it, and have no relation."""
+    """`item` has the corpus's pair, its reverse, and perhaps a made-up pair with no relation."""
 
     item: Item
     matched: int | None  # The class of the rule that matches exactly; the last is "no relation".
@@ -28,7 +28,7 @@ class CorpusPair:
 
 
 # A made-up pair that the starting model scores under this for every relation is a negative.
-UNRELATED = 0.1
+UNRELATED = 0.3
 
 
 def ground(
@@ -53,16 +53,17 @@ def ground(
                 matched = names.index(best.relation) if best.relation else None
                 if best.rule and verdicts.values[row].max() < 0:
                     matched = len(names)
-                unrelated = [r for r in (row + 1, stray) if verdicts.values[r].max() < UNRELATED]
+                is_new = passage.pairs[stray] != passage.pairs[row]
+                unrelated = [stray] if is_new and verdicts.values[stray].max() < UNRELATED else []
                 arguments = [passage.arguments[n] for n in passage.pairs[row]]
                 types = frozenset(name for one in arguments for name in one.typing.confirmed)
-                item = _item(passage, [row, *unrelated])
+                item = _item(passage, [row, row + 1, *unrelated])
                 found[owner] = CorpusPair(item, matched, verdicts.values[row], types)
     return [found[number] for number in range(len(instances))]
 
 
 def _add_stray_pair(passage: Passage, pair: int, rng: random.Random) -> None:
-    """The pair with one mention exchanged for another long word, or else just reversed."""
+    """The pair with one mention exchanged for another long word, if there is one."""
     ends = list(passage.pairs[2 * pair])
     taken = [passage.arguments[end].words for end in ends]
     words = passage.words
@@ -72,8 +73,6 @@ def _add_stray_pair(passage: Passage, pair: int, rng: random.Random) -> None:
         span = rng.choice(spans)
         ends[rng.randrange(2)] = len(passage.arguments)
         passage.arguments.append(Argument(words.characters(span), span, Typing()))
-    else:
-        ends.reverse()
     passage.pairs += (ends[0], ends[1]), (ends[1], ends[0])
 
 

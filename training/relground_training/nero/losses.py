@@ -6,7 +6,7 @@ from torch.nn import functional
 
 ALPHA = 1.0  # of the rules' own loss
 BETA = 0.05  # of the clustering loss
-GAMMA = 0.5  # of the unmatched pairs' loss
+GAMMA = 1.0  # of the unmatched pairs' loss
 TAU = 1.0  # The similarity that rules of one relation are drawn to.
 SIGMA = 10.0  # How much more a confident pseudo-label weighs.
 
@@ -16,6 +16,14 @@ def class_log_chances(odds: Tensor) -> Tensor:
     log_chances = functional.logsigmoid(odds)
     rest = (1 - log_chances.exp().sum(-1, keepdim=True)).clamp(min=1e-6)
     return torch.cat([log_chances, rest.log()], -1)
+
+
+def both_ways(forward: Tensor, backward: Tensor, reverses: Tensor) -> Tensor:
+    """The mean of a pair's log-chance for each class, and its reverse's for that class's reverse.
+
+    Cross-entropy on this teaches direction. "No relation" says nothing about the reversed pair.
+    """
+    return (forward + torch.cat([backward[:, reverses], forward[:, -1:]], 1)) / 2
 
 
 def labelled_loss(log_chances: Tensor, labels: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 SHARPNESS = 10.0  # Similarities are multiplied by this to stand beside log-probabilities.
-BALANCE = 0.5  # 0 leaves the share of each relation as it is; 1 makes them equal.
+BALANCE = 0.8  # 0 leaves the share of each relation as it is; 1 makes them equal.
 
 
 class PseudoLabels(NamedTuple):

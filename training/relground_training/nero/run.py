@@ -12,10 +12,8 @@ from relground.extractor import Extractor
 from relground.formats.instances import LabelledInstance, read_instances
 from relground.formats.rules import read_rules
 from relground.model.bundle import MANIFEST, Bundle, Precision, Relation
-from relground.rules.pattern import Pattern
 from relground.rules.rule import Rule
 from relground.schema import NO_RELATION
-from relground.text.types import TAGGER_TYPES
 from relground_training.calibrate import best_threshold
 from relground_training.export import (
     ParityError,
@@ -28,10 +26,11 @@ from relground_training.graphs import rebuild_network
 from relground_training.loop import best_device, say, seed_everything
 from relground_training.nero.corpus import CorpusPair, ground
 from relground_training.nero.fit import Trainer
+from relground_training.nero.relations import relation_of, reverse_classes, teachable_rules
 from relground_training.network import Network
 from relground_training.tuning import tuned
 
-FEWEST_STEPS, MOST_STEPS, PAIRS_PER_STEP = 120, 900, 8
+FEWEST_STEPS, MOST_STEPS, PAIRS_PER_STEP = 140, 840, 8
 
 
 def train_nero(
@@ -50,6 +49,7 @@ def train_nero(
     names = sorted({rule.relation for rule in rules} - {NO_RELATION})
     if not names:
         raise InvalidInput("every rule suppresses; add rules for a relation", str(rules_file))
+    relations = [relation_of(name, [r for r in rules if r.relation == name]) for name in names]
     instances = read_instances(corpus_file)
     dev = read_instances(dev_file, labelled=True) if dev_file else []
     if dev and not {pair.relation for pair in dev} & {*names}:
@@ -72,12 +72,14 @@ def train_nero(
     else:
         network = Network.from_encoder(encoder, len(names), exclusive=True).to(best_device())
     steps = steps or min(MOST_STEPS, max(FEWEST_STEPS, len(corpus) // PAIRS_PER_STEP))
-    trainer = Trainer(network, teacher, corpus, _teachable(rules, names, corpus), rng)
+    teachable = teachable_rules(rules, names, corpus)
+    trainer = Trainer(
+        network, teacher, corpus, teachable, reverse_classes(teacher, teachable, relations), rng
+    )
     trainer.fit(steps, _judge(network, dev_pairs, dev, names) if dev else None)
 
     say("Exporting, and checking ONNX against torch")
     sample = rng.sample([pair.item for pair in corpus], len(corpus))
-    relations = [_relation(name, [r for r in rules if r.relation == name]) for name in names]
     parts = network, out.resolve().name, relations, dict.fromkeys(rules, True)
     try:
         bundle = make_bundle(*parts, precision or "int8", sample)
@@ -128,38 +130,6 @@ def _with_new_classifier(
                 own = names.index(relation.name)
                 new.weight[own], new.bias[own] = old.weight[row], old.bias[row]
     return network
-
-
-def _teachable(
-    rules: Sequence[Rule], names: Sequence[str], corpus: Sequence[CorpusPair]
-) -> list[tuple[Pattern, int]]:
-    """Each rule's pattern and class, but for those that would teach the wrong thing.
-
-    The network reads no types. So a rule that asks for a type that the corpus lacks is left out if
-    nothing else marks it: it has no words, or those of another relation's rule.
-    """
-    present = {None, *TAGGER_TYPES, *(name for pair in corpus for name in pair.types)}
-    classes = [*names, NO_RELATION]
-    labelled = [
-        (rule.parsed, classes.index(rule.relation)) for rule in rules if not rule.suppresses
-    ]
-    usable = {p for p, _ in labelled if {p.subject_type, p.object_type} <= present}
-    taken = {(p.wording, p.subject_first): label for p, label in labelled if p in usable}
-    kept = [
-        (p, label)
-        for p, label in labelled
-        if p in usable
-        or (p.literal_words and taken.get((p.wording, p.subject_first), label) == label)
-    ]
-    return kept or labelled
-
-
-def _relation(name: str, rules: Sequence[Rule]) -> Relation:
-    """A relation takes the types that its rules ask for, or any type if one of them does."""
-    slots = {r.parsed.subject_type for r in rules}, {r.parsed.object_type for r in rules}
-    subject, object_ = ([] if None in kinds else sorted(map(str, kinds)) for kinds in slots)
-    symmetric = any(rule.symmetric for rule in rules)
-    return Relation(name=name, subject_types=subject, object_types=object_, symmetric=symmetric)
 
 
 def _judge(
