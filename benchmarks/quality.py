@@ -66,20 +66,26 @@ def semeval(model, data, split):
 def captures(model, data, split):
     rules = read_rules(data / "fewrel" / "unseen_rules.jsonl")
     names = sorted({rule.relation for rule in rules})
-    captured, total = [], 0
+    captured, sure, total = [], 0, 0
     with Extractor(model, rules=rules) as extractor:
         for document in map(GoldDocument, datasets.redocred_documents(data, split)):
             pairs = document.unrelated_pairs()
             results = extractor.classify(pairs, relations=names)
             total += len(pairs)
             captured += [(p, r.relation) for p, r in zip(pairs, results, strict=True) if r.relation]
+            sure += sum(result.score >= 0.7 for result in results)
     sample = []
     for pair, relation in random.Random(0).sample(captured, min(30, len(captured))):
         ends = [slice(pair[role]["start"], pair[role]["end"]) for role in ("subject", "object")]
         around = slice(max(0, min(e.start for e in ends) - 30), max(e.stop for e in ends) + 20)
         subject, object_, context = (pair["text"][part] for part in (*ends, around))
         sample.append(f"{subject} | {relation} | {object_} | {context}")
-    return {"captured": len(captured) / total, "pairs": total, "sample": sample}
+    return {
+        "captured": len(captured) / total,
+        "at_0.7": sure / total,
+        "pairs": total,
+        "sample": sample,
+    }
 
 
 def knowledgenet(model, data, split):
