@@ -13,6 +13,8 @@ from relground_training.nero.pseudo_labels import nearest_by_relation, pseudo_la
 from relground_training.network import Outputs
 
 CHANCES = torch.tensor([[0.7, 0.2, 0.1], [0.1, 0.5, 0.4]])
+# What smoothing adds for each row: 0.15 of the mean over the two relations.
+SPREAD = [-0.075 * (log(0.7) + log(0.2)), -0.075 * (log(0.1) + log(0.5))]
 
 
 def test_log_odds_become_chances_with_no_relation_last():
@@ -22,8 +24,14 @@ def test_log_odds_become_chances_with_no_relation_last():
 
 def test_the_loss_on_matched_pairs_and_on_rules():
     loss = losses.labelled_loss(CHANCES.log(), torch.tensor([0, 2]))
-    assert loss.item() == pytest.approx(-(log(0.7) + log(0.4)) / 2)
+    assert loss.item() == pytest.approx((sum(SPREAD) - 0.85 * (log(0.7) + log(0.4))) / 2)
     assert losses.labelled_loss(CHANCES[:0], torch.tensor([], dtype=torch.long)).item() == 0
+
+
+def test_a_pair_is_scored_with_its_reverse():
+    # Reversed, relation 0 is relation 1, and relation 1 is no relation.
+    both = losses.both_ways(CHANCES[:1].log(), CHANCES[1:].log(), torch.tensor([1, 2]))
+    assert both.tolist() == [pytest.approx([log(0.7 * 0.5) / 2, log(0.2 * 0.4) / 2, log(0.1)])]
 
 
 def test_clustering_loss():
@@ -39,7 +47,8 @@ def test_unmatched_loss_sums_its_terms_and_passes_no_gradient_to_the_weights():
     log_chances = CHANCES.log().requires_grad_()
     loss = losses.unmatched_loss(log_chances, torch.tensor([0, 1]), confidence)
     first = exp(9) / (exp(9) + exp(7))
-    assert loss.item() == pytest.approx(-first * log(0.7) - (1 - first) * log(0.5))
+    rows = SPREAD[0] - 0.85 * log(0.7), SPREAD[1] - 0.85 * log(0.5)
+    assert loss.item() == pytest.approx(first * rows[0] + (1 - first) * rows[1])
     loss.backward()
     assert confidence.grad is None
 

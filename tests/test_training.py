@@ -8,15 +8,17 @@ import torch
 from conftest import TINY_RULES, facts, pair, run, tiny_pairs, write_lines
 from relground import BundleError, Extractor, InvalidInput
 from relground.formats.instances import LabelledInstance
-from relground.model.bundle import Bundle
+from relground.model.bundle import Bundle, Relation
 from relground.model.session import Model
 from relground.rulebook import unpack_rules
+from relground.rules.pattern import Pattern
 from relground.rules.rule import Rule
 from relground.schema import NewRule
 from relground_training.export import ParityError, check_parity, revised, write_bundle
 from relground_training.graphs import rebuild_network
 from relground_training.keeping import general_items
 from relground_training.nero.corpus import ground
+from relground_training.nero.relations import reverse_classes
 from relground_training.nero.run import train_nero
 from relground_training.tuning import tuned
 
@@ -52,6 +54,20 @@ def test_a_bundle_trained_from_the_shipped_one_keeps_its_skills(task, tmp_path):
         assert ("Kofi Lind", "visited", "Accra") in facts(extractor.extract(text)[0])
 
 
+def test_what_each_relation_is_when_reversed(shipped):
+    patterns = {
+        "bought": "SUBJ acquired OBJ",
+        "bought_by": "SUBJ was acquired by OBJ",
+        "rivals": "SUBJ competes with OBJ",
+        "repaired": "SUBJ repaired the OBJ",
+        "R(e1,e2)": "SUBJ in a OBJ",
+        "R(e2,e1)": "SUBJ full of OBJ",
+    }
+    rules = [(Pattern.parse(text), number) for number, text in enumerate(patterns.values())]
+    relations = [Relation(name=name) for name in patterns]
+    assert reverse_classes(rebuild_network(shipped), rules, relations) == [1, 0, 2, 6, 5, 4]
+
+
 def test_grounding_matches_as_serving_does(extractor):
     typed = {"relation": "sold", "pattern": "SUBJ-TITLE repaired the OBJ"}
     extractor.rules.add([*TINY_RULES, typed])
@@ -79,7 +95,7 @@ def test_parity_holds_for_the_rebuilt_network_and_fails_for_another(
     arguments = network, Model(bundle), precision, sample, bundle.manifest.longest
     assert check_parity(*arguments)["label_agreement_with_torch"] >= 0.99
     with torch.no_grad():
-        network.head.classifier.bias += 3 if precision == "int8" else 0.01
+        network.head.classifier.bias += 8 if precision == "int8" else 0.01
     with pytest.raises(ParityError):
         check_parity(*arguments)
 

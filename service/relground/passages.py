@@ -69,7 +69,7 @@ def _with_tags(
         if typing.name not in TAGGER_TYPES:
             tagged = tagged_type(tags, argument.words.shifted(-start))
             broad = tagged.possible or frozenset(TAGGER_TYPES)
-            typing = typing._replace(broad=broad) if typing.name else tagged
+            typing = typing._replace(broad=broad) if typing.name else tagged._replace(guessed=True)
         typed.append(replace(argument, typing=typing))
     if not tagging:
         return typed

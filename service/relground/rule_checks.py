@@ -14,7 +14,7 @@ from relground.text.types import TAGGER_TYPES, Typing
 # A rule reads backwards if, swapped, it is this near to one of its relation's rules,
 BACKWARDS_SIMILARITY = 0.7
 # and this much nearer than as written.
-BACKWARDS_MARGIN = 0.25
+BACKWARDS_MARGIN = 0.15
 
 
 class RuleChecker:

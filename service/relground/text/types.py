@@ -31,6 +31,9 @@ class Typing(NamedTuple):
     # What a mention of a user's own type could be in the tagger's terms. A SUPPLIER may be an
     # ORG, and listing it as a term must not cost it the classifier's relations.
     broad: frozenset[str] = frozenset()
+    # The caller gave the mention and the tagger its type. The tagger knows none of the user's own
+    # types, so its guess rules none of them out.
+    guessed: bool = False
 
     @classmethod
     def certain(cls, names: Collection[str]) -> "Typing":
@@ -44,10 +47,10 @@ class Typing(NamedTuple):
         return slot is None or slot in self.confirmed
 
     def admits(self, slot: str | None) -> bool:
-        return slot is None or self.possible is None or slot in self.possible
+        if slot is None or self.possible is None:
+            return True
+        return slot in self.possible or (self.guessed and slot not in TAGGER_TYPES)
 
     def suits(self, types: Collection[str]) -> bool:
         """Whether this could be an argument of a relation that takes these types."""
-        if not types or self.possible is None:
-            return True
-        return not (self.possible.isdisjoint(types) and self.broad.isdisjoint(types))
+        return not types or any(map(self.admits, types)) or not self.broad.isdisjoint(types)

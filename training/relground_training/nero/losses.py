@@ -8,6 +8,8 @@ ALPHA = 1.0  # of the rules' own loss
 BETA = 0.05  # of the clustering loss
 GAMMA = 1.0  # of the unmatched pairs' loss
 TAU = 1.0  # The similarity that rules of one relation are drawn to.
+# Rules mislabel some pairs, so this share of each label is spread over all relations.
+SMOOTHING = 0.15
 SIGMA = 10.0  # How much more a confident pseudo-label weighs.
 
 
@@ -26,9 +28,14 @@ def both_ways(forward: Tensor, backward: Tensor, reverses: Tensor) -> Tensor:
     return (forward + torch.cat([backward[:, reverses], forward[:, -1:]], 1)) / 2
 
 
+def _cross_entropy(log_chances: Tensor, labels: Tensor) -> Tensor:
+    own = functional.nll_loss(log_chances, labels, reduction="none")
+    return (1 - SMOOTHING) * own - SMOOTHING * log_chances[:, :-1].mean(1)
+
+
 def labelled_loss(log_chances: Tensor, labels: Tensor) -> Tensor:
     """Cross-entropy against a rule's relation: on the pairs it matches, or on its own words."""
-    return functional.nll_loss(log_chances, labels, reduction="sum") / max(len(labels), 1)
+    return _cross_entropy(log_chances, labels).sum() / max(len(labels), 1)
 
 
 def clustering_loss(vectors: Tensor, labels: Tensor) -> Tensor:
@@ -44,4 +51,4 @@ def clustering_loss(vectors: Tensor, labels: Tensor) -> Tensor:
 def unmatched_loss(log_chances: Tensor, labels: Tensor, confidence: Tensor) -> Tensor:
     """Cross-entropy against pseudo-labels, weighted by a softmax of their confidence."""
     weights = (SIGMA * confidence.detach()).softmax(0)
-    return (weights * functional.nll_loss(log_chances, labels, reduction="none")).sum()
+    return (weights * _cross_entropy(log_chances, labels)).sum()

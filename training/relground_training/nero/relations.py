@@ -13,7 +13,7 @@ from relground_training.nero.corpus import CorpusPair
 from relground_training.network import Item, Network
 
 # A relation is another's reverse if their rules are this similar once one's are swapped.
-REVERSE_SIMILARITY = 0.7
+REVERSE_SIMILARITY = 0.83
 
 
 def teachable_rules(
