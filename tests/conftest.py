@@ -163,8 +163,8 @@ def tiny_bundle(task, tiny_encoder):
     """Trained and exported by the real command."""
     out = task / "tiny"
     files = ["--corpus", task / "corpus.jsonl", "--rules", task / "rules.jsonl"]
-    options = ["--encoder", tiny_encoder, "--steps", 300, "--precision", "fp32"]
+    options = ["--encoder", tiny_encoder, "--steps", 70, "--precision", "fp32"]
     done = run("train", "nero", *files, "--dev", task / "dev.jsonl", "--out", out, *options)
     assert done.returncode == 0, done.stderr
-    assert "Training: 300/300, 0:00:00 left" in done.stderr
+    assert "Training: 70/70, 0:00:00 left" in done.stderr
     return out

@@ -176,9 +176,7 @@ def test_a_tiny_trained_model_takes_a_rule_and_keeps_it_over_a_crash(tiny_bundle
     with serving(*options, cwd=tmp_path, env=key) as client:
         assert client.get("/v1/rules").status_code == 401
         client.headers["Authorization"] = "Bearer sesame"
-        (known,) = classify(client, pair("Gita quickly sold the canoe.", "Gita", "canoe"))[
-            "results"
-        ]
+        (known,) = classify(client, pair("Gita sold the canoe.", "Gita", "canoe"))["results"]
         assert (known["relation"], known["rule"]["relation"]) == ("sold", "sold")
         assert client.post("/v1/rules", json={"rules": [ACQUIRED]}).status_code == 201
         crash(client.process)

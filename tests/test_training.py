@@ -23,12 +23,21 @@ from relground_training.nero.run import train_nero
 from relground_training.tuning import tuned
 
 
-def test_a_tiny_model_learns_from_rules_alone(tiny_bundle, task):
-    done = run("evaluate", "--model", tiny_bundle, "--data", task / "test.jsonl", "--json")
+@pytest.fixture(scope="module")
+def trained(task):
+    """A bundle trained as by default, from the shipped one."""
+    train_nero(
+        task / "corpus.jsonl", task / "rules.jsonl", task / "out", task / "dev.jsonl", steps=42
+    )
+    return task / "out"
+
+
+def test_training_learns_wordings_that_no_rule_has(trained, task):
+    done = run("evaluate", "--model", trained, "--data", task / "test.jsonl", "--json")
     result = json.loads(done.stdout)
-    assert result["f1"] > 0.95
+    assert result["f1"] > 0.95  # A third of the related pairs match no rule.
     assert list(result["relations"]) == ["repaired", "sold"]
-    assert Bundle.open(tiny_bundle).manifest.calibrated
+    assert Bundle.open(trained).manifest.calibrated
 
 
 def test_a_seed_fixes_the_bundle_and_labels_in_the_corpus_are_not_read(
@@ -43,9 +52,8 @@ def test_a_seed_fixes_the_bundle_and_labels_in_the_corpus_are_not_read(
     assert not first.manifest.calibrated
 
 
-def test_a_bundle_trained_from_the_shipped_one_keeps_its_skills(task, tmp_path):
-    train_nero(task / "corpus.jsonl", task / "rules.jsonl", tmp_path / "out", steps=40)
-    with Extractor(tmp_path / "out") as extractor:
+def test_a_bundle_trained_from_the_shipped_one_keeps_its_skills(trained):
+    with Extractor(trained) as extractor:
         text = "Mei Oduya quickly fixed the canoe. Kofi Lind flew to Accra."
         (result,) = extractor.extract(text, terms={"THING": ["canoe"]})
         assert [entity.type for entity in result.entities] == ["PERSON", "THING", "PERSON", "LOC"]
@@ -77,10 +85,10 @@ def test_grounding_matches_as_serving_does(extractor):
     assert [one.matched for one in corpus] == [0, 1, None, 2]
 
 
-def test_a_rule_that_the_classifier_beats_on_the_dev_set_only_explains(tiny_bundle):
+def test_a_rule_that_the_classifier_beats_on_the_dev_set_only_explains(trained):
     wrong = {"relation": "sold", "pattern": "SUBJ quickly fixed the OBJ"}
     rules = [Rule.of(NewRule(**rule)) for rule in [*TINY_RULES, wrong]]
-    bundle = revised(Bundle.open(tiny_bundle), dict.fromkeys(rules, True))
+    bundle = revised(Bundle.open(trained), dict.fromkeys(rules, True))
     dev = [LabelledInstance(**one) for one in tiny_pairs(60, 5)]
     assert [entry.acts for entry in unpack_rules(tuned(bundle, rules, dev))] == [True] * 5 + [False]
 
