@@ -45,6 +45,7 @@ def test_rule_files_as_people_save_them(saved, content):
         ('[["a", "SUBJ x OBJ"], ["b"]]', "rule 2: .'b'. is no rule"),
         ("a,SUBJ x OBJ\nb,SUBJ , x OBJ", "line 2: expected a relation and a pattern"),
         ("a,bought\nb,SUBJ x OBJ", "line 1, pattern: 'bought' has no SUBJ"),
+        ('# mine\n{"relation": "a", "pattern": "SUBJ x OBJ"}', "line 1: this is not valid JSON"),
         ("\n", "holds no rule"),
     ],
 )

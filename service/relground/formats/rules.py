@@ -23,7 +23,8 @@ _SEPARATORS = ",;\t|"
 def read_rules(path: Path) -> list[NewRule]:
     with open_text(path) as file:
         content = file.read()
-    read = {"{": _json_lines, "[": _json_list}.get(content.lstrip()[:1], _table)
+    starts = [line.lstrip()[0] for _, line in numbered(content.splitlines())]
+    read = _json_list if starts[:1] == ["["] else _json_lines if "{" in starts else _table
     rules = []
     for place, fields in read(path, content):
         with at(path, place):
