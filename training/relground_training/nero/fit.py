@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from relground.rules.pattern import Pattern
+from relground.scoring import RULED_OUT
 from relground.text.words import PLACEHOLDER, Span
 from relground_training.keeping import Keeper, general_items, split_outputs
 from relground_training.loop import Optimiser, progress, say
@@ -100,7 +101,7 @@ class Trainer:
         evidence = SHARPNESS * nearest
         evidence[:, :-1] += self._log_chances(outputs.odds[::2], outputs.odds[1::2])[:, :-1]
         scores = torch.from_numpy(np.array([pair.scores for pair in pool])).to(evidence.device)
-        evidence[:, :-1] -= 100 * (scores < 1e-25)  # Ruled out by types, or suppressed.
+        evidence[:, :-1] -= 100 * (scores <= RULED_OUT)  # Ruled out by types, or suppressed.
         return pseudo_labels(evidence, scores.amax(1) < NO_RELATION_BELOW, share)
 
     def _loss(self, pool: Sequence[CorpusPair], guesses: PseudoLabels) -> Tensor:
