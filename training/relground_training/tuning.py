@@ -30,8 +30,9 @@ def tuned(bundle: Bundle, rules: Sequence[Rule], dev: Sequence[LabelledInstance]
 
     alone = revised(bundle, dict.fromkeys(rules, False))
     raw = answers(alone, 0)
+    right = judged(raw)
     calibration = bundle.manifest.calibration
-    fitted = fit_logistic([log_odds([d.score for d in raw])], judged(raw), calibration.classifier)
+    fitted = fit_logistic([log_odds([d.score for d in raw])], right, calibration.classifier)
     # A dev set too small to show that surer answers are better ones calibrates nothing.
     if fitted[0] > 0:
         calibration = calibration.model_copy(update={"classifier": fitted})
@@ -40,7 +41,7 @@ def tuned(bundle: Bundle, rules: Sequence[Rule], dev: Sequence[LabelledInstance]
     fields: dict[str, Any] = {
         "calibration": calibration,
         "calibrated": fitted[0] > 0,
-        "threshold": best_threshold(scores, judged(raw), positives),
+        "threshold": best_threshold(scores, right, positives),
     }
     with_rules = answers(revised(bundle, **fields))
     margin: Counter[str] = Counter()

@@ -10,7 +10,6 @@ from relground.extractor import Extractor
 from relground.model.bundle import Bundle, Calibration
 from relground.model.session import Model
 from relground.rulebook import encode_rules
-from relground.rules.pattern import Pattern
 from relground.rules.rule import Rule
 from relground.rules.soft import SoftIndex, features
 from relground_training.calibrate import fit_logistic, log_odds
@@ -87,7 +86,7 @@ def _matcher(bundle: Bundle, data: Path) -> tuple[float, ...]:
     # Two draws of rules for each relation.
     labels = [label for label in patterns for _ in range(2)]
     rules = [
-        Rule("", str(draw), Pattern.parse(text).text)
+        Rule("", str(draw), text)
         for draw, label in enumerate(labels)
         for text in rng.sample(patterns[label], RULES_PER_RELATION)
     ]

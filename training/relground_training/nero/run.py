@@ -11,7 +11,7 @@ from relground.errors import InvalidInput, naming
 from relground.extractor import Extractor
 from relground.formats.instances import LabelledInstance, read_instances
 from relground.formats.rules import read_rules
-from relground.model.bundle import MANIFEST, Bundle, Precision, Relation
+from relground.model.bundle import MANIFEST, Bundle, Calibration, Precision, Relation
 from relground.rules.rule import Rule
 from relground.schema import NO_RELATION
 from relground_training.calibrate import best_threshold
@@ -90,11 +90,8 @@ def train_nero(
         bundle = make_bundle(*parts, "fp32", sample)
     how = {"method": "nero", "seed": seed, "steps": steps, "pairs": len(corpus), "matched": matched}
     how["start"] = start.label if from_bundle else Path(encoder or "").name
-    bundle = revised(
-        bundle,
-        training=how,
-        calibration=start.manifest.calibration.model_copy(update={"classifier": (1.0, 0.0)}),
-    )
+    calibration = Calibration(matcher=start.manifest.calibration.matcher)
+    bundle = revised(bundle, training=how, calibration=calibration)
     if dev:
         bundle = tuned(bundle, rules, dev)
         manifest = bundle.manifest
