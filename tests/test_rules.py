@@ -139,7 +139,8 @@ def test_a_backwards_rule_is_refused_unless_forced(extractor, pattern, swapped):
     with pytest.raises(RuleConflict, match=f"backwards; use '{swapped}'"):
         extractor.rules.add([ACQUIRED, rule])
     assert extractor.rules.list().rules == []
-    assert extractor.rules.add([rule], force=True).rules_version == 1
+    forced = extractor.rules.add([rule], force=True)
+    assert (forced.rules_version, [one.code for one in forced.warnings]) == (1, ["backwards"])
 
 
 def test_a_copy_of_any_shipped_rule_is_accepted(extractor):

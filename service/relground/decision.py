@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from relground.model.session import Reading
+from relground.model.graphs import Reading
 from relground.passages import Passage
 from relground.results import (
     Candidate,
@@ -40,6 +40,11 @@ class Verdicts:
         self._columns, self._explain = columns, explain
         self._scores = scorer.score(passage, reading)
         self.values = self._scores.values[:, columns]
+
+    @property
+    def names(self) -> list[str]:
+        """The relation of each column of `values`."""
+        return [self._scorer.names[column] for column in self._columns]
 
     def triples(self, threshold: float) -> Iterator[Triple]:
         """Every relation that reaches the threshold; a symmetric one in the order of the text."""

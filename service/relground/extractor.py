@@ -13,7 +13,7 @@ from relground.passages import Passage, Reader
 from relground.results import Decision, Extraction, RelationInfo, Results
 from relground.rulebook import Rulebook, RuleLike
 from relground.schema import ClassifyRequest, Document, ExtractRequest, Instance, Options, parse
-from relground.scoring import Scorer
+from relground.scoring import Part, Scorer
 from relground.text.terms import TermIndex
 
 # Passages are sorted into batches this many at a time, which bounds the memory that they take.
@@ -27,7 +27,8 @@ class Extractor:
 
     `model` is a bundle's folder; by default, the shipped one. `rules_db` is a SQLite file that
     keeps rules and term lists; without it they last as long as this object. `rules` apply too, and
-    are never stored. `threads` defaults to the CPUs that this process may use.
+    are never stored. `threads` defaults to the CPUs that this process may use. `only` lets one
+    part answer alone, to measure it: exact "rules", the "matcher" or the "classifier".
     """
 
     def __init__(
@@ -38,13 +39,15 @@ class Extractor:
         rules: Iterable[RuleLike] = (),
         threads: int | None = None,
         device: Device = "auto",
+        only: Part | None = None,
     ) -> None:
         bundle = model if isinstance(model, Bundle) else Bundle.open(model)
         self.manifest = bundle.manifest
         self.label = bundle.label
         self.model = Model(bundle, threads, device)
         self.rules = Rulebook(bundle, self.model, rules_db, rules)
-        self._scorer = Scorer(self.manifest, self.rules.current())
+        self._only = only
+        self._scorer = Scorer(self.manifest, self.rules.current(), only)
 
     def close(self) -> None:
         self.rules.close()
@@ -135,8 +138,8 @@ class Extractor:
     def scorer(self) -> Scorer:
         """The scorer for the rules as they are now."""
         index, scorer = self.rules.current(), self._scorer
-        if scorer.index is not index:
-            scorer = self._scorer = Scorer(self.manifest, index)
+        if scorer.given is not index:
+            scorer = self._scorer = Scorer(self.manifest, index, self._only)
         return scorer
 
 

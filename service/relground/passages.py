@@ -4,15 +4,16 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from relground import limits
 from relground.errors import within
 from relground.model.bundle import Manifest
+from relground.model.graphs import Reading
 from relground.model.pieces import Ints
-from relground.model.session import Model, Reading
+from relground.model.session import Model
 from relground.model.tags import Floats, decode_entities, tagged_type
 from relground.schema import Document, Instance
 from relground.text.mentions import Argument, locate, locate_pair
@@ -20,8 +21,6 @@ from relground.text.sentences import overlapping_windows, split_sentences, windo
 from relground.text.terms import TermIndex, find_terms
 from relground.text.types import TAGGER_TYPES, Typing
 from relground.text.words import Span, Words
-
-_NO_PAIRS: Ints = np.zeros((0, 2), np.int64)
 
 
 @dataclass
@@ -38,6 +37,10 @@ class Passage:
     # Pairs are still to be made, of all arguments but those that both end by this word.
     pair_past: int | None = None
     typed: bool = False  # The tagger has been asked about these arguments already.
+
+    @property
+    def forms(self) -> list[str]:
+        return self.words.forms[self.span.start : self.span.end]
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
@@ -90,10 +93,8 @@ class Reader:
 
     def read(self, passages: Sequence[Passage]) -> Iterator[tuple[int, Reading]]:
         """Run the model, which completes each passage, and yield those that have pairs."""
-        pieces = [self._model.vocabulary.pieces(p.words.forms[slice(*p.span)]) for p in passages]
-        for index, reading in self._model.read(pieces, lambda n, tags: passages[n].take_tags(tags)):
-            by_word = np.add.reduceat(reading.weights, pieces[index].firsts, axis=1)[:, :-1]
-            yield index, reading._replace(weights=by_word)
+        words = [passage.forms for passage in passages]
+        return self._model.read(words, lambda n, tags: passages[n].take_tags(tags))
 
     def of_instances(self, instances: Sequence[Instance]) -> tuple[list[Passage], list[list[int]]]:
         """Passages, and for each the instances that its pairs stand for, in order.
@@ -129,7 +130,7 @@ class Reader:
         first, last = bisect_right(starts, core.start) - 1, bisect_left(starts, core.end)
         start = max(starts[first], core.start - self._window)
         end = min(starts[last], core.end + self._window)
-        sizes = self._model.vocabulary.sizes(text.words.forms[start:end])
+        sizes = self._model.sizes(text.words.forms[start:end])
         if sum(sizes) <= self._window:
             return Span(start, end)
         core = core.shifted(-start)
@@ -156,7 +157,7 @@ class Reader:
             arguments = placed.inside(sentence)
             if not tagging and not arguments:
                 continue
-            sizes = self._model.vocabulary.sizes(words.forms[slice(*sentence)])
+            sizes = self._model.sizes(words.forms[slice(*sentence)])
             passage = Passage(words, sentence, arguments, sentence, [], tagging, sentence.start)
             holders.append(passage)
             to_read += [passage] if sum(sizes) <= self._window else self._windows(passage, sizes)
@@ -169,19 +170,12 @@ class Reader:
         """Tag a long sentence through windows, then give each pair to the first that holds it."""
         words, start = whole.words, whole.span.start
         windows = overlapping_windows(sizes, self._window)
-        stitched: list[Floats] = [np.empty(0, np.float32)] * len(windows)
-
-        def keep_middle(number: int, tags: Floats) -> tuple[list[Span], Ints]:
-            own = windows[number]
-            low = (windows[number - 1].end + own.start) // 2 if number else 0
-            high = (own.end + windows[number + 1].start) // 2 if own != windows[-1] else own.end
-            stitched[number] = tags[low - own.start : high - own.start]
-            return [], _NO_PAIRS
-
         spans = [window.shifted(start) for window in windows]
-        pieces = [self._model.vocabulary.pieces(words.forms[slice(*span)]) for span in spans]
-        list(self._model.read(pieces, keep_middle))
-        tags = np.concatenate(stitched)
+        # Each word takes its tags from the window in whose middle it stands.
+        seams = [0, *((a.end + b.start) // 2 for a, b in pairwise(windows)), len(sizes)]
+        tagged = self._model.tags([words.forms[slice(*span)] for span in spans])
+        parts = zip(tagged, windows, pairwise(seams), strict=True)
+        tags = np.vstack([own[low - w.start : high - w.start] for own, w, (low, high) in parts])
         whole.arguments = _with_tags(words, whole.arguments, tags, start, whole.tagging)
         found = _Sorted(whole.arguments)
         previous_ends = [start, *(span.end for span in spans)]

@@ -29,12 +29,16 @@ class RuleChecker:
         self._names = {*self._known, *index.by_relation, *(rule.relation for rule in new)}
         self._symmetric = index.symmetric | {rule.relation for rule in new if rule.symmetric}
         self._symmetric |= {relation.name for relation in relations if relation.symmetric}
+        self._backwards: dict[str, str] = {}
         self._by_wording: dict[object, list[Rule]] = {}
         for rule in [*index.rules[: index.acting], *new]:
             self._by_wording.setdefault(rule.parsed.wording, []).append(rule)
 
-    def refuse_backwards(self, rule: Rule, both_ways: Floats) -> None:
-        """`both_ways` holds the rule's vector as written, then swapped."""
+    def check_direction(self, rule: Rule, both_ways: Floats, force: bool) -> None:
+        """Refuse a rule that reads backwards or, if forced, keep that for its warnings.
+
+        `both_ways` holds the rule's vector as written, then swapped.
+        """
         relation = self._known.get(rule.relation)
         if relation is None or relation.name in self._symmetric:
             return
@@ -45,14 +49,16 @@ class RuleChecker:
             written, swapped = (both_ways @ self._index.vectors[own].T).max(axis=1)
             backwards = swapped >= max(BACKWARDS_SIMILARITY, written + BACKWARDS_MARGIN)
         if backwards:
-            raise RuleConflict(
-                f"{rule.pattern!r} reads {relation.name} backwards; use "
-                f"{rule.parsed.swapped().text!r}, or force it if it is meant",
-                "pattern",
-            )
+            swapped_text = rule.parsed.swapped().text
+            message = f"{rule.pattern!r} reads {relation.name} backwards; use {swapped_text!r}"
+            if not force:
+                raise RuleConflict(f"{message}, or force it if it is meant", "pattern")
+            self._backwards[rule.key] = f"{message} unless it is meant"
 
     def warnings(self, rule: Rule) -> Iterator[RuleWarning]:
         pattern = rule.parsed
+        if message := self._backwards.get(rule.key):
+            yield RuleWarning(rule.id, "backwards", message)
         for kind in sorted(
             {pattern.subject_type, pattern.object_type} - self._types - {None}, key=str
         ):

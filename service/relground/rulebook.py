@@ -41,16 +41,21 @@ class TermLists:
     rules_version: int
 
 
-def encode_rules(model: Model, rules: Sequence[Rule]) -> list[Floats]:
+def encode_rules(model: Model, rules: Sequence[Rule], bundled: bool = False) -> list[Floats]:
     """For each rule, its `EncodedRule.encoding` in row 0, and that of its reverse in row 1."""
     readings = model.read_both_ways([rule.parsed.as_sentence() for rule in rules])
+    if size := model.own_matcher:
+        # A classifier's own matcher knows the bundle's rules, and the borrowed one takes new ones.
+        for reading in readings:
+            reading.vectors[:, slice(-size) if bundled else slice(-size, None)] = 0
     return [np.column_stack([reading.vectors, reading.denial]) for reading in readings]
 
 
 def pack_rules(model: Model, rules: Mapping[Rule, bool]) -> dict[str, bytes]:
     """A bundle's two rule files, from its rules and whether each one acts."""
     lines = (json.dumps(asdict(rule) | {"acts": acts}) + "\n" for rule, acts in rules.items())
-    vectors = (both[0].astype("<f4").tobytes() for both in encode_rules(model, list(rules)))
+    encodings = encode_rules(model, list(rules), bundled=True)
+    vectors = (both[0].astype("<f4").tobytes() for both in encodings)
     return {RULES: "".join(lines).encode(), RULE_VECTORS: b"".join(vectors)}
 
 
@@ -121,8 +126,7 @@ class Rulebook:
         others = [entry for entry in index.entries if entry.rule != old]
         checker = RuleChecker(RuleIndex(-1, others, index.term_lists), self._relations, [new])
         (both_ways,) = encode_rules(self._model, [new])
-        if not force:
-            checker.refuse_backwards(new, both_ways[:, :-1])
+        checker.check_direction(new, both_ways[:, :-1], force)
         version = self._store.replace(new, _as_bytes([new], [both_ways[0]]))
         return RulesWritten([new], version, [*checker.warnings(new)])
 
@@ -153,9 +157,9 @@ class Rulebook:
     ) -> Sequence[Floats]:
         encodings = encode_rules(self._model, rules)
         for number, (rule, both_ways) in enumerate(zip(rules, encodings, strict=True)):
-            if not force and rule.key not in existing:
+            if rule.key not in existing:
                 with within("rules", number):
-                    checker.refuse_backwards(rule, both_ways[:, :-1])
+                    checker.check_direction(rule, both_ways[:, :-1], force)
         return [both_ways[0] for both_ways in encodings]
 
     def _snapshot(self) -> tuple[RuleIndex, dict[str, Rule]]:

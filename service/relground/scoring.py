@@ -2,16 +2,16 @@
 
 import difflib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from relground.errors import InvalidInput, excerpt
 from relground.model.bundle import Manifest
-from relground.model.session import Reading, sigmoid
+from relground.model.graphs import Reading, sigmoid
 from relground.passages import Passage
 from relground.rules.exact import ExactIndex
 from relground.rules.index import RuleIndex
@@ -20,6 +20,7 @@ from relground.schema import NO_RELATION
 from relground.text.types import Typing
 
 Mask = NDArray[np.bool_]
+Part = Literal["rules", "matcher", "classifier"]
 
 # Scores of a relation that the types rule out are scaled by this: no threshold above 0 takes
 # them, yet a forced choice still has an order to go by.
@@ -40,10 +41,19 @@ class Scores:
 
 
 class Scorer:
-    """Scores pairs for every relation, under one version of the rules."""
+    """Scores pairs for every relation, under one version of the rules.
 
-    def __init__(self, manifest: Manifest, index: RuleIndex) -> None:
+    With `only`, one part answers alone. Exact rules and the matcher then have the bundle's too.
+    """
+
+    def __init__(self, manifest: Manifest, index: RuleIndex, only: Part | None = None) -> None:
+        self.given = index
+        if only:
+            roles = {"acts": only == "rules", "from_user": only == "matcher"}
+            entries = [replace(entry, **roles) for entry in index.entries]  # type: ignore[arg-type]
+            index = RuleIndex(index.version, entries, index.term_lists)
         self.index = index
+        self._classifying = only in (None, "classifier")
         self._calibration = manifest.calibration
         known, groups = manifest.relations, index.soft.groups
         self.names = list(dict.fromkeys([*(r.name for r in known), *index.by_relation]))
@@ -93,8 +103,10 @@ class Scorer:
         shape = len(pairs), len(self.names)
         scores = Scores(np.zeros(shape), np.zeros(shape, bool))
         scale, bias = self._calibration.classifier
-        known = len(self._affirming)
-        scores.values[:, :known] = gated(scale * reading.odds + bias, self._affirming, self._suits)
+        known = len(self._affirming) if self._classifying else 0
+        if known:
+            odds: Any = scale * reading.odds + bias
+            scores.values[:, :known] = gated(odds, self._affirming, self._suits)
         scores.from_rule[:, known:] = True
         if self.index.soft.groups:
             *weights, bias = self._calibration.matcher

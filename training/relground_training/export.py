@@ -9,23 +9,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from relground.errors import BundleError, InvalidInput
 from relground.model import bundle as bundles
-from relground.model.bundle import Bundle, Manifest, Precision, Relation
-from relground.model.session import Model, sigmoid
+from relground.model.bundle import Bundle, Classifier, Manifest, Precision, Relation
+from relground.model.graphs import sigmoid
+from relground.model.items import Item
+from relground.model.session import Model
 from relground.rulebook import pack_rules, unpack_rules
 from relground.rules.rule import Rule
 from relground.text.words import Span
-from relground_training.graphs import export_graphs, rebuild_network
+from relground_training.graphs import export_graphs, rebuild_classifier, rebuild_network
 from relground_training.keeping import general_items
-from relground_training.network import Item, Network
+from relground_training.network import Network
 
 WINDOW = 160
 FP32_TOLERANCE = 1e-4
 INT8_AGREEMENT = 0.99
-PARITY_PAIRS = 1000
+# A fault in fp32 shows on any pair; int8 only changes close calls.
+PARITY_PAIRS = {"int8": 1000, "fp32": 200}
 
 
 class ParityError(BundleError):
@@ -39,10 +41,24 @@ def make_bundle(
     rules: Mapping[Rule, bool],
     precision: Precision,
     sample: Sequence[Item],
+    lender: Bundle | None = None,
 ) -> Bundle:
-    """`rules` says of each rule whether it acts. Export is checked on the pairs of `sample`."""
-    config = network.encoder.transformer.config
-    longest = config.max_position_embeddings - 4  # Start, end, and RoBERTa's two unused places.
+    """`rules` says of each rule whether it acts. Export is checked on the pairs of `sample`.
+
+    With a `lender`, the network only classifies, and that bundle's main one tags and matches.
+    """
+    files, longest = export_graphs(network, precision), network.encoder.longest
+    settings, special = network.encoder.settings(), network.vocabulary.special
+    own = None
+    if lender:
+        size = network.head.word_matcher
+        own = Classifier(
+            encoder=settings, special_tokens=special, masked=network.masked, matcher_size=size
+        )
+        files = {bundles.CLASSIFIER + name: content for name, content in files.items()}
+        files |= {name: lender.files[name] for name in bundles.NETWORK}
+        settings, special = lender.manifest.encoder, lender.manifest.special_tokens
+        longest = min(longest, lender.manifest.longest)
     manifest = Manifest(
         name=name,
         relations=list(relations),
@@ -50,13 +66,12 @@ def make_bundle(
         precision=precision,
         window=min(WINDOW, longest),
         longest=longest,
-        special_tokens=network.vocabulary.special,
-        encoder={key: value for key, value in config.to_diff_dict().items() if key[0] != "_"},
+        special_tokens=special,
+        encoder=settings,
+        classifier=own,
     )
-    files = export_graphs(network, precision)
-    files[bundles.TOKENIZER] = network.vocabulary.tokenizer.to_str().encode()
     model = Model(Bundle(manifest, files))
-    parity = check_parity(network, model, precision, sample[:PARITY_PAIRS], longest)
+    parity = check_parity(network, model, manifest, sample[: PARITY_PAIRS[precision]])
     return _sealed(manifest.model_copy(update={"scores": parity}), files | pack_rules(model, rules))
 
 
@@ -64,16 +79,19 @@ def export_again(model: Path | None, out: Path, precision: Precision) -> None:
     check_destination(out)
     old = Bundle.open(model)
     rules = {entry.rule: entry.acts for entry in unpack_rules(old)}
-    sample = [item for item in general_items(PARITY_PAIRS, random.Random(0)) if item.pairs]
-    manifest = old.manifest
-    new = make_bundle(
-        rebuild_network(old), manifest.name, manifest.relations, rules, precision, sample
-    )
+    sample = [
+        item for item in general_items(PARITY_PAIRS[precision], random.Random(0)) if item.pairs
+    ]
+    manifest, classifier = old.manifest, rebuild_classifier(old)
+    parts = manifest.name, manifest.relations, rules, precision, sample
+    new = make_bundle(classifier or rebuild_network(old), *parts, old if classifier else None)
     kept = {
         name: getattr(manifest, name)
         for name in ("threshold", "calibrated", "calibration", "training")
     }
-    write_bundle(revised(new, scores=manifest.scores | new.manifest.scores, **kept), out)
+    page = model / bundles.REPORT if model else None
+    report = page.read_text("utf-8") if page and page.exists() else None
+    write_bundle(revised(new, scores=manifest.scores | new.manifest.scores, **kept), out, report)
 
 
 def revised(bundle: Bundle, rules: Mapping[Rule, bool] | None = None, **fields: Any) -> Bundle:
@@ -83,22 +101,23 @@ def revised(bundle: Bundle, rules: Mapping[Rule, bool] | None = None, **fields: 
 
 
 def _sealed(manifest: Manifest, files: dict[str, bytes]) -> Bundle:
-    checksums = {name: bundles.checksum(files[name]) for name in bundles.FILES}
+    checksums = {name: bundles.checksum(files[name]) for name in manifest.files}
     return Bundle(manifest.model_copy(update={"checksums": checksums}), files)
 
 
 def check_parity(
-    network: Network, model: Model, precision: Precision, sample: Sequence[Item], longest: int
+    network: Network, model: Model, manifest: Manifest, sample: Sequence[Item]
 ) -> dict[str, float]:
     """Compare each item's first pair, alone and in batches, up to the longest input allowed."""
-    first = sample[0]
-    room = longest - sum(network.vocabulary.sizes(first.words))
-    room //= network.vocabulary.sizes(["."])[0]
+    first, precision = sample[0], manifest.precision
+    room = manifest.longest - sum(model.sizes(first.words))
+    room //= model.sizes(["."])[0]
     longer = [replace(first, words=[*first.words, *["."] * n]) for n in (room // 3, room)]
     items = [item.first_pair() for item in (*sample, *longer)]
-    with torch.no_grad():
-        outputs = network.eval().forward(items, exact=True)
-    odds, vectors = outputs.odds.numpy(), outputs.vectors.numpy()
+    outputs = network.predict(items, exact=True)
+    # Of a separate classifier's vectors, only a word-level matcher's are served.
+    size = model.own_matcher if manifest.classifier else outputs.vectors.shape[1]
+    odds, vectors = outputs.odds.numpy(), outputs.vectors.numpy()[:, :size]
     sentences: list[tuple[Sequence[str], Span, Span]] = [
         (item.words, item.mentions[s], item.mentions[o]) for item in items for s, o in item.pairs
     ]
@@ -106,8 +125,10 @@ def check_parity(
     for budget in (1, 2048):
         readings = model.read_both_ways(sentences, budget)
         exported = np.array([reading.odds[0] for reading in readings])
-        nearness = np.array([reading.vectors[0] for reading in readings]) - vectors
-        gap = max(gap, np.abs(sigmoid(exported) - sigmoid(odds)).max(), np.abs(nearness).max())
+        nearness = np.array([r.vectors[0, r.vectors.shape[1] - size :] for r in readings]) - vectors
+        gap = max(
+            gap, np.abs(sigmoid(exported) - sigmoid(odds)).max(), np.abs(nearness).max(initial=0)
+        )
         same = _labels(exported) == _labels(odds)
         agreement = min(agreement, same[: len(sample)].mean())
     if precision == "fp32" and not gap <= FP32_TOLERANCE:
@@ -129,7 +150,8 @@ def _labels(odds: Any) -> Any:
 
 def check_destination(out: Path) -> None:
     """Refuse, before any long work, a place that cannot be written or holds other files."""
-    ours = {*bundles.FILES, bundles.MANIFEST}
+    ours = {prefix + name for prefix in ("", bundles.CLASSIFIER) for name in bundles.NETWORK}
+    ours |= {bundles.RULES, bundles.RULE_VECTORS, bundles.MANIFEST, bundles.REPORT}
     try:
         out.absolute().parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out.absolute().parent).close()
@@ -142,7 +164,7 @@ def check_destination(out: Path) -> None:
         raise InvalidInput(f"{out} holds files that are no bundle; give a new folder", "--out")
 
 
-def write_bundle(bundle: Bundle, out: Path) -> None:
+def write_bundle(bundle: Bundle, out: Path, report: str | None = None) -> None:
     """Write beside `out`, then move into place. An older bundle there is replaced."""
     check_destination(out)
     out = out.resolve()
@@ -153,6 +175,8 @@ def write_bundle(bundle: Bundle, out: Path) -> None:
         manifest = bundle.manifest.model_dump_json(indent=1).encode() + b"\n"
         for name, content in (bundle.files | {bundles.MANIFEST: manifest}).items():
             (new / name).write_bytes(content)
+        if report:
+            (new / bundles.REPORT).write_text(report, "utf-8")
         if out.exists():
             out.rename(old)
         new.rename(out)

@@ -1,4 +1,4 @@
-"""From the torch network to a bundle's two ONNX graphs, and back."""
+"""From the torch network to its two ONNX graphs, and back."""
 
 import logging
 import warnings
@@ -9,12 +9,15 @@ import onnx
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel
 
 from relground.errors import BundleError
-from relground.model.bundle import ENCODER, PAIR_HEAD, TOKENIZER, Bundle, Precision
-from relground.model.pieces import Vocabulary
-from relground_training.network import ENCODER_OPTIONS, Network
+from relground.model.bundle import CLASSIFIER, ENCODER, PAIR_HEAD, TOKENIZER, Bundle, Precision
+from relground.model.pieces import SpecialTokens, Vocabulary
+from relground_training.encoders.pair_head import PairHead
+from relground_training.encoders.recurrent import RECURRENT
+from relground_training.encoders.transformer import Transformer
+from relground_training.encoders.word_vectors import WordVectors
+from relground_training.network import Network
 from relground_training.quantise import float_weights, quantised
 
 OPSET = 20
@@ -23,7 +26,7 @@ OPSET = 20
 def export_graphs(network: Network, precision: Precision) -> dict[str, bytes]:
     network = network.cpu().eval()
     batch, pieces, mentions, pairs = torch.export.dims("batch", "pieces", "mentions", "pairs")
-    width = network.encoder.tagger.in_features
+    width = network.encoder.width
     encoder, head = quantised(network) if precision == "int8" else (network.encoder, network.head)
     lengths = torch.tensor([7, 5]), {0: batch}
 
@@ -31,6 +34,7 @@ def export_graphs(network: Network, precision: Precision) -> dict[str, bytes]:
         return torch.ones(shape, dtype=torch.long)
 
     return {
+        TOKENIZER: network.vocabulary.tokenizer.to_str().encode(),
         ENCODER: _export(
             encoder,
             ["states", "tags"],
@@ -75,19 +79,40 @@ def _export(module: nn.Module, outputs: Sequence[str], **inputs: tuple[Tensor, A
 
 
 def rebuild_network(bundle: Bundle) -> Network:
-    """The torch model of a bundle, from the named tensors of its graphs."""
-    manifest = bundle.manifest
-    auto_model: Any = AutoModel
-    network = Network(
-        auto_model.from_config(AutoConfig.for_model(**manifest.encoder), **ENCODER_OPTIONS),
-        Vocabulary(Tokenizer.from_buffer(bundle.files[TOKENIZER]), manifest.special_tokens),
-        len(manifest.relations),
-        manifest.exclusive,
-    )
-    for module, name in ((network.encoder, ENCODER), (network.head, PAIR_HEAD)):
-        tensors = onnx.load_from_string(bundle.files[name]).graph.initializer
+    """The torch model of a bundle's main network, from the named tensors of its graphs."""
+    return _rebuilt(bundle, "", bundle.manifest.encoder, bundle.manifest.special_tokens)
+
+
+def rebuild_classifier(bundle: Bundle) -> Network | None:
+    """The same for its separate classifier, if it has one."""
+    if not (own := bundle.manifest.classifier):
+        return None
+    network = _rebuilt(bundle, CLASSIFIER, own.encoder, own.special_tokens)
+    network.masked = own.masked
+    return network
+
+
+def _rebuilt(
+    bundle: Bundle, prefix: str, settings: dict[str, Any], special: SpecialTokens
+) -> Network:
+    weights = {}
+    for name in (ENCODER, PAIR_HEAD):
+        tensors = onnx.load_from_string(bundle.files[prefix + name]).graph.initializer
         stored = {t.name: torch.from_numpy(onnx.numpy_helper.to_array(t).copy()) for t in tensors}
-        missing = module.load_state_dict(float_weights(stored), strict=False).missing_keys
-        if missing:
-            raise BundleError(f"{name} lacks the weights {missing[0]}; export the bundle again")
-    return network.eval()
+        weights[name] = float_weights(stored)
+    kind = settings["model_type"]
+    encoder = (
+        WordVectors(kind, torch.empty(settings["table"]))
+        if kind in RECURRENT
+        else Transformer.rebuilt(settings)
+    )
+    relations = len(weights[PAIR_HEAD]["classifier.bias"])
+    head = RECURRENT.get(kind, PairHead)(encoder.width, relations, bundle.manifest.exclusive)
+    if isinstance(head, PairHead) and "kept.stance.bias" in weights[PAIR_HEAD]:
+        head.fork()
+    for module, name in ((encoder, ENCODER), (head, PAIR_HEAD)):
+        if missing := module.load_state_dict(weights[name], strict=False).missing_keys:
+            message = f"{prefix}{name} lacks the weights {missing[0]}; export the bundle again"
+            raise BundleError(message)
+    vocabulary = Vocabulary(Tokenizer.from_buffer(bundle.files[prefix + TOKENIZER]), special)
+    return Network(encoder, head, vocabulary).eval()

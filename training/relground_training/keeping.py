@@ -3,13 +3,20 @@
 import random
 from collections.abc import Sequence
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
+from relground.model.items import Item
 from relground.rules.pattern import Pattern
+from relground_training.classes import class_log_chances
 from relground_training.general.templates import Names, core_templates, open_relations
-from relground_training.network import Item, Network, Outputs
+from relground_training.network import Network, Outputs
+from relground_training.task import Task
+from relground_training.variations import as_sentence, cropped
+
+GENERAL, OWN = 5, 2  # Sentences in one step.
+UNLIKE, SILENCE = 0.45, 0.1  # A similarity, and the weight of the loss on pairs under it.
+_DENIALS = ("not", "never", "did not", "does not", "is not", "may", "no longer", "has never")
 
 
 def general_items(count: int, rng: random.Random) -> list[Item]:
@@ -29,31 +36,51 @@ def general_items(count: int, rng: random.Random) -> list[Item]:
     return items
 
 
-def split_outputs(outputs: Outputs, groups: Sequence[Sequence[Item]]) -> list[Outputs]:
-    """The outputs for consecutive groups of items."""
-    words = [sum(len(item.words) for item in group) for group in groups]
-    pairs = [sum(len(item.pairs) for item in group) for group in groups]
-    parts = outputs.tags.split(words), *(output.split(pairs) for output in outputs[1:])
-    return [Outputs(*own) for own in zip(*parts, strict=True)]
+def _denied(item: Item, rng: random.Random) -> Item:
+    first, added = min(item.mentions), rng.choice(_DENIALS).split()
+    words = [*item.words[: first.end], *added, *item.words[first.end :]]
+    mentions = [one if one.start < first.end else one.shifted(len(added)) for one in item.mentions]
+    return Item(words, mentions, item.pairs)
 
 
 class Keeper:
-    """Holds what the frozen starting model says of each item, worked out when first needed."""
+    """Holds what the frozen starting model says of general sentences and of the corpus's."""
 
-    def __init__(self, teacher: Network) -> None:
-        self._teacher = teacher
-        self._known: dict[Item, Outputs] = {}
+    def __init__(self, teacher: Network, task: Task, steps: int, rng: random.Random) -> None:
+        corpus = [pair.item for pair in task.corpus]
+        self._general = general_items(min(1500, GENERAL * steps), rng)
+        # Most corpora deny too seldom to keep the model alert to it, so half of these are made to.
+        own = [cropped(item, 6, 3) for item in rng.choices(corpus, k=min(600, OWN * steps))]
+        self._own = own[::2] + [_denied(item, rng) for item in own[1::2]]
+        items = [*self._general, *self._own]
+        taught = teacher.predict(items).parts([[item] for item in items])
+        self._known = dict(zip(items, taught, strict=True))
+        examples = [as_sentence(pattern) for pattern, _ in task.rules]
+        examples += [
+            cropped(p.item, 0, 0).masked()[0]
+            for p in task.labelled
+            if p.label != len(task.relations)
+        ]
+        self._examples = teacher.predict(examples).vectors
+
+    def draw(self, rng: random.Random) -> list[Item]:
+        return [*rng.sample(self._general, GENERAL), *rng.sample(self._own, OWN)]
 
     def loss(self, items: Sequence[Item], outputs: Outputs) -> Tensor:
-        if new := [item for item in dict.fromkeys(items) if item not in self._known]:
-            taught = split_outputs(self._teacher.predict(new), [[item] for item in new])
-            self._known.update(zip(new, taught, strict=True))
-        columns = zip(*(self._known[item] for item in items), strict=True)
-        return keeping_loss(outputs, Outputs(*map(torch.cat, columns)))
+        """Also teaches that a general pair unlike every rule and label has no relation."""
+        taught = Outputs.joined([self._known[item] for item in items])
+        general = sum(len(item.pairs) for item in items[:GENERAL])
+        unlike = (taught.vectors[:general] @ self._examples.T).amax(1) < UNLIKE
+        silence = class_log_chances(outputs.odds[:general][unlike])[:, -1].sum() / max(general, 1)
+        return keeping_loss(outputs, taught) - SILENCE * silence
 
 
 def keeping_loss(student: Outputs, teacher: Outputs) -> Tensor:
     """How far the tagger, the matcher and the stance have moved."""
     tags = functional.kl_div(student.tags, teacher.tags, reduction="batchmean", log_target=True)
     vectors = (1 - (student.vectors * teacher.vectors).sum(-1)).mean()
-    return 4 * tags + 2 * vectors + 0.2 * functional.smooth_l1_loss(student.stance, teacher.stance)
+    link = functional.smooth_l1_loss(student.stance[:, 0], teacher.stance[:, 0])
+    denial = functional.binary_cross_entropy_with_logits(
+        student.stance[:, 1], teacher.stance[:, 1].sigmoid()
+    )
+    return tags + 1.5 * vectors + 0.05 * link + 0.5 * denial

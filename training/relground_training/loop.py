@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import timedelta
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from rich.console import Console
@@ -43,12 +43,15 @@ def mixed_precision(device: torch.device) -> AbstractContextManager[object]:
 class Optimiser:
     """AdamW with clipping, a rate for each module, a warm-up and a linear decay."""
 
-    def __init__(self, rates: Mapping[torch.nn.Module, float], steps: int) -> None:
+    def __init__(
+        self, rates: Mapping[torch.nn.Module, float], steps: int, decay: float = 0.01
+    ) -> None:
         groups = [[p for p in module.parameters() if p.requires_grad] for module in rates]
         self._parameters = [parameter for group in groups for parameter in group]
         self.adam = torch.optim.AdamW(
             [{"params": g, "lr": rate} for g, rate in zip(groups, rates.values(), strict=True)],
             betas=(0.9, 0.98),
+            weight_decay=decay,
             fused=True,
         )
         self.schedule = torch.optim.lr_scheduler.LambdaLR(
@@ -61,6 +64,13 @@ class Optimiser:
         self.adam.step()
         self.schedule.step()
         self.adam.zero_grad()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"adam": self.adam.state_dict(), "schedule": self.schedule.state_dict()}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        self.adam.load_state_dict(state["adam"])
+        self.schedule.load_state_dict(state["schedule"])
 
 
 def say(message: str) -> None:

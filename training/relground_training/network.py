@@ -1,45 +1,27 @@
-"""The torch model: an encoder with a tagger, and the pair head."""
+"""The torch model: an encoder with a tagger, and a head that reads pairs."""
 
+import copy
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoModel, AutoTokenizer
 
-from relground.errors import InvalidInput
 from relground.model.batching import by_length
-from relground.model.pieces import CASE_COUNT, SpecialTokens, Vocabulary, padded
-from relground.model.tags import TAG_COUNT
+from relground.model.items import Item
+from relground.model.pieces import Vocabulary, padded
 from relground.text.words import Span
+from relground_training.encoders.base import Encoder, Head, packed
+from relground_training.encoders.pair_head import PairHead
+from relground_training.encoders.transformer import Transformer
 from relground_training.loop import mixed_precision
-from relground_training.pair_head import PairHead
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
-# On a CPU, plain attention is a third faster to train than the fused kernel at these lengths.
-ENCODER_OPTIONS: dict[str, Any] = {"attn_implementation": "eager", "add_pooling_layer": False}
-
-
-@dataclass(eq=False)
-class Item:
-    """A sentence as the network takes it. Spans count words; pairs index the mentions."""
-
-    words: Sequence[str]
-    mentions: Sequence[Span]
-    pairs: Sequence[tuple[int, int]]
-
-    @classmethod
-    def of_pair(cls, words: Sequence[str], subject: Span, object_: Span) -> "Item":
-        return cls(words, [subject, object_], [(0, 1)])
-
-    def both_ways(self) -> "Item":
-        return Item(self.words, self.mentions, [self.pairs[0], self.pairs[0][::-1]])
-
-    def first_pair(self) -> "Item":
-        return Item(self.words, self.mentions, self.pairs[:1])
+ITEMS_AT_A_TIME = 128
+_PIECES_FOR_THE_HEAD = 700
+_RECURRENT_SPEED_UP = 3  # It starts from nothing, so it learns at a higher rate.
 
 
 class Outputs(NamedTuple):
@@ -50,80 +32,42 @@ class Outputs(NamedTuple):
     vectors: Tensor
     stance: Tensor
 
+    def parts(self, groups: Sequence[Sequence[Item]]) -> list["Outputs"]:
+        """The outputs for consecutive groups of items. A masked network's have no tags."""
+        words = [
+            sum(len(item.words) for item in group) if len(self.tags) else 0 for group in groups
+        ]
+        pairs = [sum(len(item.pairs) for item in group) for group in groups]
+        split = self.tags.split(words), *(output.split(pairs) for output in self[1:])
+        return [Outputs(*own) for own in zip(*split, strict=True)]
 
-class _PooledDropout(nn.Dropout):
-    """Cuts its mask from noise drawn once. Drawing each anew takes a tenth of a CPU's step."""
-
-    _noise: ClassVar[dict[tuple[float, torch.dtype], Tensor]] = {}
-    _SIZE = 1 << 22
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not (self.training and self.p and input.is_cpu and input.numel() < self._SIZE // 2):
-            return super().forward(input)
-        key = self.p, input.dtype
-        if key not in self._noise:
-            kept = torch.rand(self._SIZE, generator=torch.Generator().manual_seed(0)) >= self.p
-            self._noise[key] = kept.to(input.dtype) / (1 - self.p)
-        start = int(torch.randint(self._SIZE // 2, ()))
-        return input * self._noise[key][start : start + input.numel()].view(input.shape)
-
-
-class Encoder(nn.Module):
-    def __init__(self, transformer: Any) -> None:
-        super().__init__()
-        self.transformer = transformer
-        for name, module in list(transformer.named_modules()):
-            if isinstance(module, nn.Dropout):
-                transformer.set_submodule(name, _PooledDropout(module.p))
-        # Frozen word vectors keep words that training never shows next to those that it does.
-        words = transformer.get_input_embeddings().requires_grad_(False)
-        self.case = nn.Embedding(CASE_COUNT, words.embedding_dim)
-        nn.init.zeros_(self.case.weight)
-        self.tagger = nn.Linear(transformer.config.hidden_size, TAG_COUNT)
-
-    def forward(self, ids: Tensor, cases: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
-        """States [B,T,D] and the tagger's log-probabilities [B,T,tags]."""
-        padding = torch.arange(ids.shape[1], device=ids.device) >= lengths[:, None]
-        states = self.transformer(
-            inputs_embeds=self.transformer.get_input_embeddings()(ids) + self.case(cases),
-            attention_mask=-1e4 * padding[:, None, None].float(),
-        ).last_hidden_state
-        return states, self.tagger(states).float().log_softmax(-1)
+    @classmethod
+    def joined(cls, parts: Sequence["Outputs"]) -> "Outputs":
+        return cls(*map(torch.cat, zip(*parts, strict=True)))
 
 
 class Network(nn.Module):
     def __init__(
-        self, transformer: Any, vocabulary: Vocabulary, relations: int, exclusive: bool
+        self, encoder: Encoder, head: Head, vocabulary: Vocabulary, masked: bool = False
     ) -> None:
+        """A `masked` one does not see the words of a pair's mentions."""
         super().__init__()
-        transformer.config.use_cache = False
-        self.vocabulary = vocabulary
-        self.encoder = Encoder(transformer)
-        self.head = PairHead(transformer.config.hidden_size, relations, exclusive)
+        self.encoder, self.head = encoder, head
+        self.vocabulary, self.masked = vocabulary, masked
 
     @classmethod
     def from_encoder(cls, name: str, relations: int, exclusive: bool) -> "Network":
         """New heads on a pretrained encoder, from the Hugging Face Hub or a folder."""
-        try:
-            tokenizer: Any = AutoTokenizer.from_pretrained(name, add_prefix_space=True)
-            transformer = AutoModel.from_pretrained(
-                name, attention_probs_dropout_prob=0.0, **ENCODER_OPTIONS
-            )
-        except (OSError, TypeError, ValueError) as error:
-            raise InvalidInput(
-                f"cannot load {name!r} as a BERT-like model ({error}); "
-                "give a name on the Hugging Face Hub or a folder",
-                "--encoder",
-            ) from error
-        special = SpecialTokens(
-            start=tokenizer.cls_token_id,
-            end=tokenizer.sep_token_id,
-            pad=tokenizer.pad_token_id,
-            mask=tokenizer.mask_token_id,
-            unknown=tokenizer.unk_token_id,
-        )
-        vocabulary = Vocabulary(tokenizer.backend_tokenizer, special)
-        return cls(transformer, vocabulary, relations, exclusive)
+        encoder, vocabulary = Transformer.pretrained(name)
+        return cls(encoder, PairHead(encoder.width, relations, exclusive), vocabulary)
+
+    def with_new_classifier(self, relations: int, exclusive: bool) -> "Network":
+        """A copy for other relations."""
+        network = copy.deepcopy(self, {id(self.vocabulary): self.vocabulary})
+        width = self.head.classifier.in_features
+        network.head.classifier = nn.Linear(width, relations, device=self.device)
+        network.head.exclusive = exclusive
+        return network
 
     @property
     def device(self) -> torch.device:
@@ -131,52 +75,55 @@ class Network(nn.Module):
 
     def rates(self, encoder: float, heads: float) -> dict[nn.Module, float]:
         new = nn.ModuleList([self.encoder.case, self.encoder.tagger, self.head])
-        return {self.encoder.transformer: encoder, new: heads}
+        if not isinstance(self.encoder, Transformer):
+            return {new: _RECURRENT_SPEED_UP * heads}
+        # Wider and deeper encoders diverge at the rate that suits MiniLM's 384.
+        return {
+            self.encoder.transformer: encoder * min(1, (384 / self.encoder.width) ** 2.5),
+            new: heads,
+        }
 
-    def forward(self, items: Sequence[Item], budget: int = 1024, exact: bool = False) -> Outputs:
-        """Run the items in batches of similar length, of at most `budget` pieces each.
-
-        Unless `exact`, it takes the fastest precision that the device has.
-        """
+    def forward(self, items: Sequence[Item], exact: bool = False) -> Outputs:
+        """Unless `exact`, it takes the fastest precision that the device has."""
+        if self.masked:
+            items = [view for item in items for view in item.masked()]
         pieces = [self.vocabulary.pieces(item.words) for item in items]
-        parts: list[tuple[Tensor, ...]] = []
-        word_owners: list[int] = []
-        pair_owners: list[int] = []
-        for batch in by_length([len(one.ids) for one in pieces], budget):
-            arrays = self.vocabulary.encoder_inputs([pieces[n] for n in batch])
+        rows, starts = packed(pieces, self.device)
+        # Only the encoder: a CPU compiles a bfloat16 kernel for each new shape, and the head's
+        # shapes seldom repeat.
+        with nullcontext() if exact else mixed_precision(self.device):
+            states = self.encoder.read(rows).flatten(0, 1).float()
+        sizes = [len(own.ids) for own in pieces]
+        parts: list[list[Tensor]] = []
+        owners: list[int] = []
+        for batch in by_length(sizes, _PIECES_FOR_THE_HEAD):
+            places = padded([range(starts[n], starts[n] + sizes[n]) for n in batch], 0)
             spans = [[*map(pieces[n].of, items[n].mentions)] or [Span(0, 1)] for n in batch]
-            arrays["mentions"] = padded(spans, (0, 1))
-            arrays["pairs"] = padded([items[n].pairs or [(0, 0)] for n in batch], (0, 0))
-            ids, cases, lengths, mentions, pairs = (
-                torch.from_numpy(array).to(self.device) for array in arrays.values()
+            *by_pair, _ = self.head(
+                nn.functional.embedding(self.tensor(places), states),
+                self.tensor([sizes[n] for n in batch]),
+                self.tensor(padded(spans, (0, 1))),
+                self.tensor(padded([items[n].pairs or [(0, 0)] for n in batch], (0, 0))),
             )
-            # Only the encoder: a CPU compiles a bfloat16 kernel for each new shape, and the head's
-            # shapes seldom repeat.
-            with nullcontext() if exact else mixed_precision(self.device):
-                states, tags = self.encoder(ids, cases, lengths)
-            *by_pair, _ = self.head(states.float(), lengths, mentions, pairs)
-            words = _rows([pieces[n].firsts[:-1] for n in batch], tags)
-            kept = [range(len(items[n].pairs)) for n in batch]
-            parts.append((words, *(_rows(kept, output) for output in by_pair)))
-            word_owners += [n for n in batch for _ in items[n].words]
-            pair_owners += [n for n in batch for _ in items[n].pairs]
-        tags, *by_pair = map(torch.cat, zip(*parts, strict=True))
-        word_order, pair_order = (
-            torch.tensor(owners, device=self.device).argsort(stable=True)
-            for owners in (word_owners, pair_owners)
-        )
-        return Outputs(tags[word_order], *(output[pair_order] for output in by_pair))
+            counts = self.tensor([len(items[n].pairs) for n in batch])
+            real = torch.arange(by_pair[0].shape[1], device=self.device) < counts[:, None]
+            parts.append([output[real] for output in by_pair])
+            owners += [n for n in batch for _ in items[n].pairs]
+        order = self.tensor(owners).argsort(stable=True)
+        firsts = [
+            s + first for s, own in zip(starts, pieces, strict=True) for first in own.firsts[:-1]
+        ]
+        words = states.index_select(0, self.tensor([] if self.masked else firsts))
+        by_pair = [torch.cat(output).index_select(0, order) for output in zip(*parts, strict=True)]
+        return Outputs(self.encoder.tagger(words).log_softmax(-1), *by_pair)
 
     @torch.no_grad()
-    def predict(self, items: Sequence[Item]) -> Outputs:
-        training = self.training
-        outputs = self.eval().forward(items, 2048)
+    def predict(self, items: Sequence[Item], exact: bool = False) -> Outputs:
+        training, step = self.training, ITEMS_AT_A_TIME
+        self.eval()
+        parts = [self.forward(items[at : at + step], exact) for at in range(0, len(items), step)]
         self.train(training)
-        return outputs
+        return Outputs.joined(parts)
 
-
-def _rows(columns: Sequence[Sequence[int]], batch: Tensor) -> Tensor:
-    """`batch[row, column]` for the columns listed for each row."""
-    flat = [row * batch.shape[1] + column for row, own in enumerate(columns) for column in own]
-    index = torch.tensor(flat, dtype=torch.long, device=batch.device)
-    return batch.flatten(0, 1).index_select(0, index)
+    def tensor(self, whole_numbers: object) -> Tensor:
+        return torch.as_tensor(whole_numbers, dtype=torch.long, device=self.device)

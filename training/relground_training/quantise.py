@@ -12,6 +12,7 @@ from relground_training.network import Network
 # cannot overflow that, so every CPU computes the same result.
 _WEIGHT_STEPS = 64
 _STEPS = 127
+_OUTPUTS = ("tagger", "classifier", "stance")  # Small layers, which stay as they are.
 
 
 def _rows_to_int8(weight: Tensor, steps: int) -> tuple[Tensor, Tensor]:
@@ -57,7 +58,8 @@ class Int8Linear(nn.Module):
             shape=(*inputs.shape[:-1], self.columns.shape[1]),
             version=1,
         )
-        return product * largest + self.bias
+        scaled = product * largest
+        return scaled if self.bias is None else scaled + self.bias
 
 
 class Int8Stored(nn.Module):
@@ -78,12 +80,13 @@ class Int8Stored(nn.Module):
 def quantised(network: Network) -> tuple[nn.Module, nn.Module]:
     """Copies of the encoder and the pair head for export, with their large matrices in int8."""
     encoder, head = copy.deepcopy((network.encoder, network.head))
-    transformer = encoder.transformer
-    transformer.set_input_embeddings(Int8Embedding(transformer.get_input_embeddings()))
-    for parent, layer in ((transformer, Int8Linear), (head, Int8Stored)):
+    for parent, linear in ((encoder, Int8Linear), (head, Int8Stored)):
         for name, module in list(parent.named_modules()):
-            if isinstance(module, nn.Linear) and module not in (head.classifier, head.stance):
-                parent.set_submodule(name, layer(module))
+            if isinstance(module, nn.Linear) and not name.endswith(_OUTPUTS):
+                parent.set_submodule(name, linear(module))
+            # The word vectors: the one table that training leaves as it is.
+            elif isinstance(module, nn.Embedding) and not module.weight.requires_grad:
+                parent.set_submodule(name, Int8Embedding(module))
     return encoder, head
 
 

@@ -1,7 +1,7 @@
 """What a dev set decides about a trained bundle: calibration, threshold, and which rules act."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -16,12 +16,20 @@ from relground_training.calibrate import best_threshold, fit_logistic, log_odds
 from relground_training.export import revised
 
 
-def tuned(bundle: Bundle, rules: Sequence[Rule], dev: Sequence[LabelledInstance]) -> Bundle:
-    """Works through the exported bundle, so the figures are those of serving."""
+def tuned(
+    bundle: Bundle,
+    rules: Mapping[Rule, bool],
+    dev: Sequence[LabelledInstance],
+    terms: Mapping[str, Sequence[str]],
+) -> Bundle:
+    """Works through the exported bundle, so the figures are those of serving.
+
+    `rules` says of each rule whether it may act.
+    """
 
     def answers(of: Bundle, threshold: float | None = None) -> list[Decision]:
         with Extractor(of) as extractor:
-            return decide(extractor, dev, threshold=threshold)
+            return decide(extractor, dev, threshold=threshold, terms=terms)
 
     def judged(decisions: Sequence[Decision]) -> list[bool]:
         return [
@@ -49,8 +57,9 @@ def tuned(bundle: Bundle, rules: Sequence[Rule], dev: Sequence[LabelledInstance]
     for decision, by_rule, by_classifier in zip(with_rules, *outcomes, strict=True):
         if decision.source == "rule" and decision.rule:
             margin[decision.rule.id] += by_rule - by_classifier
-    final = revised(bundle, {rule: margin[rule.id] >= 0 for rule in rules}, **fields)
+    final = revised(bundle, {r: acts and margin[r.id] >= 0 for r, acts in rules.items()}, **fields)
     with Extractor(final) as extractor:
         return revised(
-            final, scores=final.manifest.scores | {"dev": asdict(evaluate(extractor, dev))}
+            final,
+            scores=final.manifest.scores | {"dev": asdict(evaluate(extractor, dev, terms=terms))},
         )

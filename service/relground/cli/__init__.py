@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from relground.cli import evaluate, extract, rules, serve, train
+from relground.cli import corpus, evaluate, extract, rules, serve, train
 from relground.errors import RelgroundError
 
 app = typer.Typer(
@@ -16,6 +16,8 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(extract.extract)
 app.command()(evaluate.evaluate)
+rules.rules_app.command()(corpus.mine)
+rules.rules_app.command()(corpus.check)
 app.add_typer(rules.rules_app, name="rules")
 app.add_typer(rules.terms_app, name="terms")
 app.add_typer(train.train_app, name="train")

@@ -14,6 +14,7 @@ from rich.text import Text
 from relground import evaluation
 from relground.cli import options
 from relground.formats.instances import read_instances
+from relground.scoring import Part
 
 
 def evaluate(
@@ -25,11 +26,15 @@ def evaluate(
     ] = None,
     relations: options.RelationsOption = None,
     threshold: options.ThresholdOption = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    only: Annotated[
+        Part | None,
+        typer.Option(help="Let exact rules, the matcher or the classifier answer alone."),
+    ] = None,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Score a bundle on labelled pairs, through the code that serves it."""
     pairs = read_instances(data, labelled=True)
-    with options.open_extractor(model, rules_db, rules) as extractor:
+    with options.open_extractor(model, rules_db, rules, only) as extractor:
         result = evaluation.evaluate(extractor, pairs, relations=relations, threshold=threshold)
         known = {relation.name for relation in extractor.relations()}
     if unknown := sorted(result.relations.keys() - known):

@@ -11,7 +11,7 @@ import typer
 from relground.cli import options
 from relground.errors import InvalidInput, naming
 from relground.formats.documents import Format, Sourced, read_documents, result_writer
-from relground.formats.files import STANDARD_INPUT
+from relground.formats.files import STANDARD_INPUT, output
 from relground.schema import Document, parse
 from relground.settings import DEFAULT_RULES_DB
 
@@ -46,7 +46,7 @@ def extract(
     given = [] if text is None else [Sourced("--text", parse(Document, {"text": text}))]
     documents = chain(given, *map(read_documents, files or ()))
     format_ = format_ or ("csv" if out and out.suffix.lower() == ".csv" else "jsonl")
-    with options.open_extractor(model, rules_db, rules) as extractor, options.output(out) as stream:
+    with options.open_extractor(model, rules_db, rules) as extractor, output(out) as stream:
         write = result_writer(format_, stream)
         for group in _groups(documents):
             with naming("documents", [sourced.source for sourced in group].__getitem__):

@@ -1,17 +1,18 @@
 """Options and output that several commands share."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, NamedTuple
 
 import typer
 
-from relground.errors import InvalidInput, naming
+from relground.errors import naming
 from relground.extractor import Extractor
 from relground.formats.rules import read_rules
+from relground.rules.store import RuleStore
+from relground.schema import NewRule
+from relground.scoring import Part
 
 ModelOption = Annotated[
     Path | None,
@@ -31,39 +32,32 @@ ThresholdOption = Annotated[
     float | None, typer.Option("--threshold", min=0, max=1, help="Default: the bundle's.")
 ]
 OutOption = Annotated[Path | None, typer.Option("--out", help="Default: standard output.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+CorpusOption = Annotated[
+    Path, typer.Option("--corpus", help="Text, documents or pairs: a file, or a folder of them.")
+]
+
+
+class Stored(NamedTuple):
+    rules: list[NewRule]
+    terms: Mapping[str, Sequence[str]]
+
+
+def stored(rules_db: str) -> Stored:
+    """What the database holds, without loading a model."""
+    with closing(RuleStore(rules_db, "")) as store:
+        _, rules, terms = store.read()
+    return Stored([rule.as_new() for rule in rules], terms)
 
 
 def naming_rules(file: Path | None) -> AbstractContextManager[None]:
     return naming("rules", lambda number: f"{file}, rule {number + 1}")
 
 
-def open_extractor(model: Path | None, rules_db: str | None, rules: Path | None) -> Extractor:
+def open_extractor(
+    model: Path | None, rules_db: str | None, rules: Path | None, only: Part | None = None
+) -> Extractor:
     with naming_rules(rules):
-        return Extractor(model, rules_db=rules_db, rules=read_rules(rules) if rules else ())
-
-
-@contextmanager
-def output(path: Path | None) -> Iterator[TextIO]:
-    """UTF-8 output. A file appears only once it is whole, so a failure destroys no older one."""
-    if path is None:
-        with open(sys.stdout.fileno(), "w", encoding="utf-8", newline="", closefd=False) as out:
-            yield out
-        return
-    # A pipe or a device is written in place.
-    direct = path.exists() and not path.is_file()
-    final = path if direct else path.resolve()
-    partial = final if direct else final.with_name(f".{final.name}.{os.getpid()}.part")
-    try:
-        out = partial.open("w", encoding="utf-8", newline="")
-    except OSError as error:
-        raise InvalidInput(
-            f"cannot write {path} ({error.strerror}); give another", "--out"
-        ) from None
-    try:
-        with out:
-            yield out
-        if not direct:
-            partial.replace(final)
-    finally:
-        if not direct:
-            partial.unlink(missing_ok=True)
+        return Extractor(
+            model, rules_db=rules_db, rules=read_rules(rules) if rules else (), only=only
+        )

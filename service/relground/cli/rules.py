@@ -10,7 +10,7 @@ import typer
 from relground.cli import options
 from relground.cli.options import ModelOption, RulesDbOption
 from relground.extractor import Extractor
-from relground.formats.files import numbered, open_text
+from relground.formats.files import numbered, open_text, output
 from relground.formats.rules import read_rules, rule_lines
 from relground.rulebook import RulesWritten
 from relground.rules.rule import Rule
@@ -82,7 +82,7 @@ def export_rules(
     model: ModelOption = None,
 ) -> None:
     """Write the rules as JSON Lines."""
-    with Extractor(model, rules_db=rules_db) as extractor, options.output(out) as stream:
+    with Extractor(model, rules_db=rules_db) as extractor, output(out) as stream:
         stream.writelines(rule_lines(extractor.rules.list().rules))
 
 

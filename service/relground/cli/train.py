@@ -1,21 +1,43 @@
 """`relground train` and `relground export`. They import torch only when they run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from relground.cli.options import ModelOption
+from relground.cli import options
 from relground.errors import RelgroundError
 from relground.model.bundle import Precision
+from relground.settings import DEFAULT_RULES_DB
+from relground.training_options import DualReMethod, DualReOptions, NeroLoss, NeroOptions, Prior
 
 train_app = typer.Typer(help="Train a model.", no_args_is_help=True)
 export_app = typer.Typer(help="Write a bundle in another form.", no_args_is_help=True)
 
 Out = Annotated[Path, typer.Option(help="The folder for the bundle.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32)]
+Dev = Annotated[
+    Path | None, typer.Option(help="Labelled pairs, to calibrate and choose the threshold.")
+]
+Encoder = Annotated[
+    str | None,
+    typer.Option(
+        help="A bundle, a BERT-like model's name or folder, bilstm or prnn. Default: shipped."
+    ),
+]
+Vectors = Annotated[Path | None, typer.Option(help="A GloVe-format file, for bilstm or prnn.")]
+MaskEntities = Annotated[
+    bool, typer.Option("--mask-entities", help="Hide the words of a pair's mentions.")
+]
+Steps = Annotated[int | None, typer.Option(min=1, help="Default: by the amount of data.")]
+OutPrecision = Annotated[
+    Precision | None, typer.Option(help="Default: int8 if it agrees with torch, else fp32.")
+]
+TermsDb = Annotated[
+    str, typer.Option(envvar="RELGROUND_RULES_DB", help="Its term lists find entities in text.")
+]
 
 
 @contextmanager
@@ -29,26 +51,66 @@ def _train_extra() -> Iterator[None]:
 
 @train_app.command()
 def nero(
-    corpus: Annotated[Path, typer.Option(help="Pairs. Any labels in it are ignored.")],
+    corpus: options.CorpusOption,
     rules: Annotated[Path, typer.Option(help="JSON Lines, NERO's pattern.json, or CSV.")],
     out: Out,
-    dev: Annotated[
-        Path | None, typer.Option(help="Labelled pairs, to calibrate and choose the threshold.")
-    ] = None,
+    dev: Dev = None,
     seed: Seed = 0,
-    encoder: Annotated[
-        str | None,
-        typer.Option(help="A bundle, or a BERT-like model's name or folder. Default: shipped."),
+    encoder: Encoder = None,
+    vectors: Vectors = None,
+    mask_entities: MaskEntities = False,
+    without: Annotated[
+        list[NeroLoss] | None,
+        typer.Option(help="Switch this loss off. May be repeated."),
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Default: by the corpus's size.")] = None,
-    precision: Annotated[
-        Precision | None, typer.Option(help="Default: int8 if it agrees with torch, else fp32.")
-    ] = None,
+    steps: Steps = None,
+    precision: OutPrecision = None,
+    rules_db: TermsDb = DEFAULT_RULES_DB,
 ) -> None:
     """Train from rules and an unlabelled corpus."""
+    given = _with_terms(locals() | {"without": without or ()})
     with _train_extra():
         from relground_training.nero.run import train_nero
-    train_nero(corpus, rules, out, dev, seed, encoder, steps, precision)
+    train_nero(NeroOptions(**given))
+
+
+@train_app.command()
+def dualre(
+    labeled: Annotated[Path, typer.Option("--labeled", "--labelled", help="Labelled pairs.")],
+    corpus: options.CorpusOption,
+    out: Out,
+    rules: Annotated[Path | None, typer.Option(help="Learn from these rules too.")] = None,
+    dev: Dev = None,
+    seed: Seed = 0,
+    encoder: Encoder = None,
+    vectors: Vectors = None,
+    mask_entities: MaskEntities = False,
+    method: Annotated[
+        DualReMethod, typer.Option(help="The retriever's loss, or a simpler setting.")
+    ] = "pointwise",
+    prior: Annotated[
+        Prior, typer.Option(help="Whose shares of the relations the retriever follows.")
+    ] = "predicted",
+    equal_weights: Annotated[
+        bool, typer.Option("--equal-weights", help="Do not weigh promoted pairs by their scores.")
+    ] = False,
+    promoted: Annotated[Path | None, typer.Option(help="Write the promoted pairs here.")] = None,
+    steps: Steps = None,
+    precision: OutPrecision = None,
+    rules_db: TermsDb = DEFAULT_RULES_DB,
+) -> None:
+    """Train from a few labelled pairs and an unlabelled corpus."""
+    given = _with_terms(locals())
+    with _train_extra():
+        from relground_training.dualre.run import train_dualre
+    train_dualre(DualReOptions(**given))
+
+
+def _with_terms(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's arguments, with the term lists of its database in place of that."""
+    given = dict(arguments)
+    given["terms"] = options.stored(given.pop("rules_db")).terms
+    return given
 
 
 @train_app.command()
@@ -67,7 +129,9 @@ def general(
 
 @export_app.command()
 def onnx(
-    out: Out, model: ModelOption = None, precision: Annotated[Precision, typer.Option()] = "fp32"
+    out: Out,
+    model: options.ModelOption = None,
+    precision: Annotated[Precision, typer.Option()] = "fp32",
 ) -> None:
     """Export a bundle's graphs again, in int8 or fp32, and check them against torch."""
     with _train_extra():

@@ -1,6 +1,5 @@
 """Documents to extract from, and the triples found in them as JSON Lines or CSV."""
 
-import csv
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -10,7 +9,7 @@ from typing import Literal, TextIO
 from pydantic import TypeAdapter
 
 from relground import limits
-from relground.formats.files import STANDARD_INPUT, at, numbered, open_text
+from relground.formats.files import STANDARD_INPUT, at, numbered, open_text, table_writer
 from relground.results import Entity, Extraction, Triple
 from relground.schema import Document, parse
 
@@ -63,9 +62,8 @@ def result_writer(format_: Format, out: TextIO) -> Callable[[Sourced, Extraction
         return lambda sourced, found: out.write(
             dump(_Line(sourced.source, found.entities, found.triples)).decode() + "\n"
         )
-    table = csv.writer(out)
-    table.writerow(_COLUMNS)
-    return lambda sourced, found: table.writerows(_row(sourced, triple) for triple in found.triples)
+    write = table_writer(out, _COLUMNS)
+    return lambda sourced, found: [write(_row(sourced, triple)) for triple in found.triples]
 
 
 def _row(sourced: Sourced, triple: Triple) -> list[object]:
@@ -80,7 +78,4 @@ def _row(sourced: Sourced, triple: Triple) -> list[object]:
     cells += subject.type, object_.type, subject.start, subject.end, object_.start, object_.end
     cells += triple.source, triple.rule and triple.rule.pattern
     cells.append(sourced.document.text[sentence.start : sentence.end])
-    # A spreadsheet would run a cell that starts like a formula.
-    return [
-        f"'{c}" if isinstance(c, str) and c.lstrip().startswith(tuple("=+-@")) else c for c in cells
-    ]
+    return cells

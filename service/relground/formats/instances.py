@@ -1,7 +1,7 @@
 """Files of entity pairs: our JSON Lines, and SemEval-2010 Task 8's original files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain
 from pathlib import Path
 
@@ -17,26 +17,33 @@ _SEMEVAL_TAG = re.compile(r"(</?e[12]>)")
 
 class LabelledInstance(Instance):
     relation: RelationName | None = None  # None is unlabelled; "no_relation" is a label.
+    promotion: dict[str, int | float] | None = None  # Written by training, for a reviewer only.
 
     def unlabelled(self) -> Instance:
         return Instance(text=self.text, subject=self.subject, object=self.object)
 
 
 def read_instances(path: Path, *, labelled: bool = False) -> list[LabelledInstance]:
-    instances = []
     with open_text(path) as file:
-        lines = numbered(file)
-        first = next(lines, None)
-        if first is None:
-            raise InvalidInput("the file is empty; give one pair a line", str(path))
-        read = _semeval if _SEMEVAL_START.match(first[1]) else _json_lines
-        for number, instance in read(path, chain([first], lines)):
-            with at(path, f"line {number}"):
-                locate_pair(Words(instance.text), instance)
-                if labelled and instance.relation is None:
-                    remedy = f'give every pair a "relation", or "{NO_RELATION}"'
-                    raise InvalidInput(f"this pair has no label; {remedy}")
-            instances.append(instance)
+        return parse_instances(path, file, labelled=labelled)
+
+
+def parse_instances(
+    path: Path, content: Iterable[str], *, labelled: bool = False
+) -> list[LabelledInstance]:
+    lines = numbered(content)
+    first = next(lines, None)
+    if first is None:
+        raise InvalidInput("the file is empty; give one pair a line", str(path))
+    read = _semeval if _SEMEVAL_START.match(first[1]) else _json_lines
+    instances = []
+    for number, instance in read(path, chain([first], lines)):
+        with at(path, f"line {number}"):
+            locate_pair(Words(instance.text), instance)
+            if labelled and instance.relation is None:
+                remedy = f'give every pair a "relation", or "{NO_RELATION}"'
+                raise InvalidInput(f"this pair has no label; {remedy}")
+        instances.append(instance)
     return instances
 
 

@@ -1,23 +1,25 @@
-"""Rule files: our JSON Lines, NERO's `pattern.json`, and two-column CSV."""
+"""Rule files: our JSON Lines, NERO's `pattern.json`, two-column CSV, and mined patterns."""
 
 import csv
 import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
 
 from relground.errors import InvalidInput, excerpt
+from relground.formats import candidates
 from relground.formats.files import at, numbered, open_text
 from relground.rules.rule import Rule
 from relground.schema import NewRule, parse
 
 Placed = Iterator[tuple[str, object]]
+Rows = list[tuple[int, list[str]]]
 
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _SLOT = re.compile(r"\b(SUBJ|OBJ)\b")
 _SEPARATORS = ",;\t|"
+_MINED_HEADER = re.compile(r"^(?=.*relation)(?=.*pattern)[^{\n]*$", re.IGNORECASE | re.MULTILINE)
 
 
 def read_rules(path: Path) -> list[NewRule]:
@@ -26,7 +28,7 @@ def read_rules(path: Path) -> list[NewRule]:
     starts = [line.lstrip()[0] for _, line in numbered(content.splitlines())]
     read = _json_list if starts[:1] == ["["] else _json_lines if "{" in starts else _table
     rules = []
-    for place, fields in read(path, content):
+    for place, fields in _filled_in(path, content) or read(path, content):
         with at(path, place):
             rules.append(parse(NewRule, fields))
             Rule.of(rules[-1])
@@ -39,8 +41,7 @@ def read_rules(path: Path) -> list[NewRule]:
 def rule_lines(rules: Iterable[Rule]) -> Iterator[str]:
     """JSON Lines that `read_rules` reads back, without the settings left at their defaults."""
     for rule in rules:
-        new = NewRule(**{name: value for name, value in asdict(rule).items() if name != "id"})
-        yield new.model_dump_json(exclude_defaults=True) + "\n"
+        yield rule.as_new().model_dump_json(exclude_defaults=True) + "\n"
 
 
 def _json_lines(path: Path, content: str) -> Placed:
@@ -66,12 +67,34 @@ def _json_list(path: Path, content: str) -> Placed:
                 raise InvalidInput(message, f"{path}, rule {number}")
 
 
+def _filled_in(path: Path, content: str) -> list[tuple[str, object]]:
+    """The rules of a table of mined patterns, which its header tells from any other file."""
+    for separator in _SEPARATORS if _MINED_HEADER.search(content) else ():
+        rows = _rows(path, content, separator)
+        for start, (_, cells) in enumerate(rows):
+            header = [cell.lower() for cell in cells]
+            if {"relation", "pattern"} < {*header} & {*candidates.COLUMNS}:
+                return _labelled_rows(path, header, rows[start + 1 :])
+    return []
+
+
+def _labelled_rows(path: Path, header: list[str], rows: Rows) -> list[tuple[str, object]]:
+    placed: list[tuple[str, object]] = []
+    for number, cells in rows:
+        with at(path, f"line {number}"):
+            row = dict(zip(header, cells, strict=False))
+            placed += ((f"line {number}", rule) for rule in candidates.rules_of_row(row))
+    if not placed:
+        remedy = "fill in the relation column for the patterns that you want"
+        raise InvalidInput(f"no row has a relation; {remedy}", str(path))
+    return placed
+
+
 def _table(path: Path, content: str) -> Placed:
     """Rows of a relation and a pattern, in either order. Titles and a header may come first."""
-    try:
-        rows = max((_rows(content, separator) for separator in _SEPARATORS), key=_whole_rules)
-    except csv.Error as error:
-        raise InvalidInput(f"this is not valid CSV ({error}); correct it", str(path)) from None
+    readings = (_rows(path, content, separator) for separator in _SEPARATORS)
+    filled = ([(n, [*filter(None, cells)]) for n, cells in rows] for rows in readings)
+    rows = max(filled, key=_whole_rules)
     headers = [n for n, (_, cells) in enumerate(rows) if _is_header(cells)]
     titles = (n for n, (_, cells) in enumerate(rows) if len(cells) > 1 or _SLOT.search(cells[0]))
     for number, cells in rows[headers[0] if headers else next(titles, 0) :]:
@@ -86,15 +109,18 @@ def _table(path: Path, content: str) -> Placed:
             yield f"line {number}", {"relation": relation, "pattern": pattern}
 
 
-def _rows(content: str, separator: str) -> list[tuple[int, list[str]]]:
+def _rows(path: Path, content: str, separator: str) -> Rows:
     reader = csv.reader(
         io.StringIO(content, newline=""), delimiter=separator, skipinitialspace=True
     )
-    rows = ((reader.line_num, [cell.strip() for cell in row if cell.strip()]) for row in reader)
-    return [row for row in rows if row[1]]
+    try:
+        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise InvalidInput(f"this is not valid CSV ({error}); correct it", str(path)) from None
+    return [(number, cells) for number, cells in rows if any(cells)]
 
 
-def _whole_rules(rows: list[tuple[int, list[str]]]) -> int:
+def _whole_rules(rows: Rows) -> int:
     """How many rows split into a one-word name and a pattern with both slots, or are a header."""
     return sum(
         _is_header(cells)

@@ -1,4 +1,4 @@
-"""A bundle: a manifest, two ONNX graphs, a tokenizer and rules. No code and no pickle."""
+"""A bundle: a manifest, ONNX graphs, a tokenizer and rules. No code and no pickle."""
 
 import hashlib
 import json
@@ -8,12 +8,13 @@ from importlib.resources import files as package_files
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from relground.errors import BundleError, field_path
 from relground.model.pieces import SpecialTokens
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_READABLE = range(1, FORMAT_VERSION + 1)
 
 MANIFEST = "manifest.json"
 ENCODER = "encoder.onnx"
@@ -21,7 +22,9 @@ PAIR_HEAD = "pairs.onnx"
 TOKENIZER = "tokenizer.json"
 RULES = "rules.jsonl"
 RULE_VECTORS = "rules.f32"
-FILES = (ENCODER, PAIR_HEAD, TOKENIZER, RULES, RULE_VECTORS)
+REPORT = "report.html"  # Of the training run. Serving does not read it.
+NETWORK = (ENCODER, PAIR_HEAD, TOKENIZER)
+CLASSIFIER = "classifier-"  # Starts the names of a separate classifier's own three files.
 
 Precision = Literal["int8", "fp32"]
 
@@ -42,6 +45,15 @@ class Calibration(BaseModel):
     matcher: tuple[float, float, float, float] = (14.0, 1.0, 0.0, -7.0)  # `soft.features`, 1
 
 
+class Classifier(BaseModel):
+    """A classifier on an encoder of its own. The main network then only tags and matches."""
+
+    encoder: dict[str, Any]
+    special_tokens: SpecialTokens
+    masked: bool  # It does not see the words of a pair's mentions.
+    matcher_size: int  # Of its own matcher's vector, for the bundle's rules; 0 if it has none.
+
+
 class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     name: str
@@ -55,9 +67,19 @@ class Manifest(BaseModel):
     longest: int  # Word pieces that a window may grow to, to hold one given pair.
     special_tokens: SpecialTokens
     encoder: dict[str, Any]  # Its transformers configuration, from which training rebuilds it.
+    classifier: Classifier | None = Field(None, exclude_if=lambda own: own is None)
     training: dict[str, Any] = {}
     scores: dict[str, Any] = {}
     checksums: dict[str, str] = {}
+
+    @property
+    def networks(self) -> list[str]:
+        """The names of the files that hold graphs and tokenizers."""
+        return [*NETWORK, *(CLASSIFIER + name for name in NETWORK if self.classifier)]
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.networks, RULES, RULE_VECTORS]
 
 
 def checksum(content: bytes) -> str:
@@ -78,7 +100,7 @@ class Bundle:
         """Read and verify a bundle; with no folder, the shipped one."""
         folder = shipped_folder() if folder is None else Path(folder)
         manifest = _parse_manifest(_read(folder, MANIFEST), folder)
-        files = {name: _read(folder, name) for name in FILES}
+        files = {name: _read(folder, name) for name in manifest.files}
         for name, content in files.items():
             if checksum(content) != manifest.checksums.get(name):
                 raise BundleError(
@@ -90,7 +112,7 @@ class Bundle:
     @cached_property
     def weights_hash(self) -> str:
         """Changes whenever a rule's vector could."""
-        sums = [self.manifest.checksums[name] for name in (ENCODER, PAIR_HEAD, TOKENIZER)]
+        sums = [self.manifest.checksums[name] for name in self.manifest.networks]
         return checksum("".join(sums).encode())
 
     @cached_property
@@ -113,10 +135,10 @@ def _read(folder: Path, name: str) -> bytes:
 def _parse_manifest(content: bytes, folder: Path) -> Manifest:
     try:
         fields = json.loads(content)
-        if isinstance(fields, dict) and fields.get("format_version") != FORMAT_VERSION:
+        if isinstance(fields, dict) and fields.get("format_version") not in _READABLE:
             raise BundleError(
                 f"{folder} has format version {fields.get('format_version')}, and this release "
-                f"reads version {FORMAT_VERSION}; upgrade relground"
+                f"reads 1 to {FORMAT_VERSION}; upgrade relground"
             )
         return Manifest.model_validate(fields)
     except ValueError as error:

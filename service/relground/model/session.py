@@ -1,118 +1,98 @@
-"""A bundle's graphs on ONNX Runtime: one encoder pass for a passage, then all of its pairs."""
+"""A bundle's model: one network, or a classifier beside a borrowed tagger and matcher."""
 
-import os
-from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Literal
 
 import joblib
 import numpy as np
-from tokenizers import Tokenizer
 
-from relground.errors import BundleError, InvalidInput
-from relground.model.batching import by_length
-from relground.model.bundle import ENCODER, PAIR_HEAD, TOKENIZER, Bundle
-from relground.model.pieces import Ints, Pieces, Vocabulary, padded
+from relground.errors import InvalidInput
+from relground.model.bundle import CLASSIFIER, Bundle
+from relground.model.graphs import PIECES_PER_BATCH, ChoosePairs, Graphs, Reading
+from relground.model.items import Item
+from relground.model.pieces import Ints
 from relground.model.tags import Floats
 from relground.text.words import Span
 
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Read once, on import.
-import onnxruntime
-
 Device = Literal["auto", "cpu", "cuda"]
 
-PIECES_PER_BATCH = 512
-PAIRS_PER_BATCH = 1024
-
-
-class Reading(NamedTuple):
-    """What the model says of a passage's pairs, one row each."""
-
-    odds: Floats  # [pairs, relations]: the classifier's log-odds
-    vectors: Floats  # [pairs, size]: the matcher's unit vectors
-    stance: Floats  # [pairs, 2]: log-odds that the two are linked, and that the link is denied
-    weights: Floats  # [pairs, pieces]
-
-    @property
-    def link(self) -> Floats:
-        return self.stance[:, 0]
-
-    @property
-    def denial(self) -> Floats:
-        return sigmoid(self.stance[:, 1])
-
-
-# From a passage's index and its tags [words, tags], to its mentions and their pairs [pairs, 2].
-ChoosePairs = Callable[[int, Floats], tuple[Sequence[Span], Ints]]
-
-
-def sigmoid(odds: Floats) -> Floats:
-    chance: Floats = 1 / (1 + np.exp(-np.clip(odds, -80, 80)))
-    return chance
+# A separate classifier may hold a copy of the sentence for each pair, so it takes fewer at a time.
+_CLASSIFIER_PAIRS, _CLASSIFIER_PASSAGES = 128, 64
 
 
 class Model:
     def __init__(self, bundle: Bundle, threads: int | None = None, device: Device = "auto") -> None:
         if device == "cuda":
             raise InvalidInput("this release serves on the CPU only; use 'cpu' or 'auto'", "device")
-        # ONNX Runtime's own default ignores a container's CPU quota; joblib's count does not.
-        threads = threads or int(joblib.cpu_count())
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        # Two sessions take turns, so the threads of one must not spin while the other runs.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        options.log_severity_level = 3
-        try:
-            self._encoder, self._head = (
-                onnxruntime.InferenceSession(bundle.files[name], options, ["CPUExecutionProvider"])
-                for name in (ENCODER, PAIR_HEAD)
-            )
-            tokenizer = Tokenizer.from_buffer(bundle.files[TOKENIZER])
-        except Exception as error:  # Neither library has a base class for its errors.
-            raise BundleError(f"cannot load the bundle ({error}); export it again") from error
-        self.vocabulary = Vocabulary(tokenizer, bundle.manifest.special_tokens)
         self.device = "cpu"
-        self.threads = threads
+        # ONNX Runtime's own default ignores a container's CPU quota; joblib's count does not.
+        self.threads = threads or int(joblib.cpu_count())
+        self._main = Graphs(bundle, "", bundle.manifest.special_tokens, self.threads)
+        self._classifier: Graphs | None = None
+        self._masked = False
+        # A vector ends with this many numbers from the classifier's own matcher.
+        self.own_matcher = 0
+        if own := bundle.manifest.classifier:
+            special = own.special_tokens
+            self._classifier = Graphs(bundle, CLASSIFIER, special, self.threads, _CLASSIFIER_PAIRS)
+            self._masked, self.own_matcher = own.masked, own.matcher_size
+
+    def sizes(self, words: Sequence[str]) -> list[int]:
+        """The most word pieces that each word takes."""
+        sizes = self._main.vocabulary.sizes(words)
+        if not self._classifier:
+            return sizes
+        return [*map(max, sizes, self._classifier.vocabulary.sizes(words))]
+
+    def tags(self, passages: Sequence[Sequence[str]]) -> list[Floats]:
+        """The tagger's probabilities [words, tags] for each passage."""
+        found: dict[int, Floats] = {}
+
+        def keep(index: int, tags: Floats) -> tuple[list[Span], Ints]:
+            found[index] = tags
+            return [], np.zeros((0, 2), np.int64)
+
+        list(self._main.read(passages, keep, PIECES_PER_BATCH))
+        return [found[index] for index in range(len(passages))]
 
     def read(
-        self, passages: Sequence[Pieces], choose: ChoosePairs, budget: int = PIECES_PER_BATCH
+        self, passages: Sequence[Sequence[str]], choose: ChoosePairs, budget: int = PIECES_PER_BATCH
     ) -> Iterator[tuple[int, Reading]]:
         """The index and the reading of each passage that has pairs, in no set order."""
-        for batch in by_length([len(pieces.ids) for pieces in passages], budget):
-            inputs = self.vocabulary.encoder_inputs([passages[index] for index in batch])
-            states, tags = self._encoder.run(None, inputs)
-            tags = np.exp(tags)
-            # Passages with as many pairs go together, so no pair is padding.
-            groups: dict[int, list[tuple[int, list[Span], Ints]]] = {}
-            for row, index in enumerate(batch):
-                pieces = passages[index]
-                mentions, pairs = choose(index, tags[row, pieces.firsts[:-1]])
-                if len(pairs):
-                    job = row, [*map(pieces.of, mentions)], pairs
-                    groups.setdefault(len(pairs), []).append(job)
-            for group in groups.values():
-                rows, spans, chosen = map(list, zip(*group, strict=True))
-                outputs = self._read_pairs(
-                    states[rows], inputs["lengths"][rows], padded(spans, (0, 1)), np.stack(chosen)
-                )
-                for row, *own in zip(rows, *outputs, strict=True):
-                    yield batch[row], Reading(*own)
+        if not self._classifier:
+            yield from self._main.read(passages, choose, budget)
+            return
+        items: dict[int, Item] = {}
 
-    def _read_pairs(
-        self, states: Floats, lengths: Ints, mentions: Ints, pairs: Ints
-    ) -> list[Floats]:
-        inputs = {"states": states, "lengths": lengths, "mentions": mentions}
-        step = max(1, PAIRS_PER_BATCH // len(pairs))
-        parts: list[list[Floats]] = [
-            self._head.run(None, inputs | {"pairs": pairs[:, at : at + step]})
-            for at in range(0, pairs.shape[1], step)
-        ]
-        return [np.concatenate(output, axis=1) for output in zip(*parts, strict=True)]
+        def remember(index: int, tags: Floats) -> tuple[Sequence[Span], Ints]:
+            mentions, pairs = choose(index, tags)
+            items[index] = Item(passages[index], mentions, pairs.tolist())
+            return mentions, pairs
+
+        readings = self._main.read(passages, remember, budget)
+        while part := dict(islice(readings, _CLASSIFIER_PASSAGES)):
+            classified = self._classify(self._classifier, [*map(items.pop, part)], budget)
+            for (index, borrowed), own in zip(part.items(), classified, strict=True):
+                vectors = np.hstack([borrowed.vectors, own.vectors[:, : self.own_matcher]])
+                yield index, own._replace(vectors=vectors, stance=borrowed.stance)
+
+    def _classify(self, graphs: Graphs, items: Sequence[Item], budget: int) -> Iterator[Reading]:
+        by_item = [item.masked() if self._masked else [item] for item in items]
+        views = [view for own in by_item for view in own]
+        words = [view.words for view in views]
+        found = dict(
+            graphs.read(words, lambda n, _: (views[n].mentions, np.array(views[n].pairs)), budget)
+        )
+        in_order = map(found.pop, range(len(views)))
+        for own in by_item:
+            yield Reading(*map(np.vstack, zip(*islice(in_order, len(own)), strict=True)))
 
     def read_both_ways(
         self, sentences: Sequence[tuple[Sequence[str], Span, Span]], budget: int = PIECES_PER_BATCH
     ) -> list[Reading]:
         """For each (words, subject, object): that pair in row 0, and its reverse in row 1."""
         pairs = np.array([[0, 1], [1, 0]])
-        pieces = [self.vocabulary.pieces(words) for words, *_ in sentences]
-        found = dict(self.read(pieces, lambda index, _: (sentences[index][1:], pairs), budget))
+        passages = [words for words, *_ in sentences]
+        found = dict(self.read(passages, lambda index, _: (sentences[index][1:], pairs), budget))
         return [found[index] for index in range(len(sentences))]

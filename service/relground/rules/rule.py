@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
@@ -44,6 +44,9 @@ class Rule:
         suppresses = tuple(sorted(set(new.suppresses)))
         rule = cls("", new.relation, pattern.text, new.match, suppresses, new.symmetric)
         return replace(rule, id=rule.key[:12])
+
+    def as_new(self) -> NewRule:
+        return NewRule(**{name: value for name, value in asdict(self).items() if name != "id"})
 
     @property
     def parsed(self) -> Pattern:

@@ -7,12 +7,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from relground.model.items import Item
 from relground.model.tags import encode_tags
+from relground_training.encoders.pair_head import VECTOR_SIZE
 from relground_training.general.labels import RELATIONS
 from relground_training.general.sampler import Step
 from relground_training.general.sentence import Truth
-from relground_training.network import Item, Network
-from relground_training.pair_head import VECTOR_SIZE
+from relground_training.network import Network
 
 SHARPNESS = 14.0  # Cosines are multiplied by this to give logits.
 MIDPOINT = 0.5  # The cosine at which a pair of average linkedness matches a rule.
@@ -76,11 +77,11 @@ def losses(network: Network, step: Step) -> dict[str, Tensor]:
     ]
     echo = torch.tensor(is_echo, device=device)
     items = [Item(s.words, s.mentions, own) for s, own in zip(step.sentences, pairs, strict=True)]
-    read = network.forward(items, 1300)
+    read = network.forward(items)
     # Each rule is read both ways round, at no cost to the encoder. Swapped, it is a hard negative
     # for its own pairs, and the rule of a user who names the relation from its other end.
     rules = [*step.rules, *(rule for *_, rule in step.echoes)]
-    ruled = network.forward([replace(rule, pairs=[(0, 1), (1, 0)]) for rule in rules], 560)
+    ruled = network.forward([replace(rule, pairs=[(0, 1), (1, 0)]) for rule in rules])
     rule_vectors, echo_vectors = _meaning(ruled.vectors).split(
         [2 * len(step.rules), 2 * len(step.echoes)]
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from relground.errors import InvalidInput
 from relground.formats.rules import read_rules
+from relground.model.items import Item
 from relground.rules.rule import Rule
 from relground_training.export import check_destination, make_bundle, revised, write_bundle
 from relground_training.general import datasets
@@ -14,7 +15,7 @@ from relground_training.general.labels import RELATIONS, WRITTEN
 from relground_training.general.sentence import Truth
 from relground_training.general.whitening import whiten
 from relground_training.loop import say
-from relground_training.network import DEFAULT_ENCODER, Item
+from relground_training.network import DEFAULT_ENCODER
 
 STEPS = 5000
 # On the dev splits, the lowest round threshold that keeps Re-DocRED's precision above 0.7.

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from relground.model.batching import by_length
+from relground.model.items import Item
 from relground.rules.pattern import Pattern
 from relground.text.words import PLACEHOLDER, Span, split_words
 from relground_training.general import datasets
@@ -14,7 +15,6 @@ from relground_training.general.labels import WRITTEN, read_toml, renamed
 from relground_training.general.sentence import Pair, Sentence, Truth
 from relground_training.general.teacher import tag_entities
 from relground_training.general.templates import Names, Template, core_templates, open_relations
-from relground_training.network import Item
 
 WORDS_PER_BATCH = 640
 BATCHES_PER_STEP = 2

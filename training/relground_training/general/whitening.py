@@ -10,9 +10,11 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from relground.model.items import Item
+from relground_training.encoders.pair_head import PairHead
 from relground_training.general import datasets
 from relground_training.keeping import general_items
-from relground_training.network import Item, Network
+from relground_training.network import Network
 
 STRENGTH = 0.28  # 0 leaves each direction's variance as it is; 0.5 makes all equal.
 FLOOR = 0.1  # Added to each variance, as a share of their mean, so that noise is not amplified.
@@ -24,10 +26,9 @@ def whiten(network: Network, data: Path, rng: random.Random) -> None:
     facts = rng.sample(datasets.property_facts(data, "fewrel", "train"), 1500)
     items = [item.first_pair() for item in general_items(4000, rng) if item.pairs]
     items += [Item.of_pair(s.words, *s.mentions[:2]) for s in datasets.fact_sentences(facts)]
-    seen: dict[nn.Module, list[Tensor]] = {
-        network.head.matcher_tower[-1]: [],
-        network.head.wording: [],
-    }
+    head = network.head
+    assert isinstance(head, PairHead)
+    seen: dict[nn.Module, list[Tensor]] = {head.matcher_tower[-1]: [], head.wording: []}
     hooks = [
         layer.register_forward_pre_hook(lambda own, inputs: seen[own].append(inputs[0][:, 0]))
         for layer in seen

@@ -1,8 +1,12 @@
 """The light head that reads every pair of a sentence from one pass of the encoder."""
 
+import copy
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from relground_training.encoders.base import Head, offsets
 
 HEADS = 4
 KEY_SIZE = 32
@@ -15,7 +19,7 @@ REACH = 10  # Pieces farther than this from a mention share one position.
 GAPS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48)
 
 
-class PairHead(nn.Module):
+class PairHead(Head):
     """Shapes: B sentences, T pieces, M mentions, P pairs, H heads, D the encoder's width.
 
     Each pair attends to the sentence with a query made from both of its mentions. What it reads,
@@ -40,6 +44,7 @@ class PairHead(nn.Module):
         self.wording = nn.Linear(width, VECTOR_SIZE)
         self.classifier = nn.Linear(width, relations)
         self.stance = nn.Linear(width, 2)
+        self.kept: PairHead | None = None
         with torch.no_grad():
             # At first a pair reads the words between its mentions, as the encoder gives them.
             self.value.weight.copy_(torch.eye(width))
@@ -49,18 +54,36 @@ class PairHead(nn.Module):
             self.near.weight.copy_(-0.1 * (torch.arange(2 * REACH + 1) - REACH).abs()[:, None])
             self.gap.weight.zero_()
 
+    def fork(self) -> None:
+        """Leave the matcher and the stance to a copy of this head, and only classify from now on.
+
+        Other relations draw the attention to other words, which would wear the matcher away.
+        """
+        if not self.kept:
+            self.kept = copy.deepcopy(self)
+            del self.kept.classifier, self.matcher_tower, self.wording, self.stance
+
     def forward(
         self, states: Tensor, lengths: Tensor, mentions: Tensor, pairs: Tensor
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """From states [B,T,D], lengths [B], piece spans [B,M,2] and mention indices [B,P,2].
-
-        Returns the classifier's log-odds [B,P,relations], the matcher's unit vectors [B,P,512],
-        the stance [B,P,2] (log-odds that the sentence links the two at all, and that it denies,
-        doubts or asks the link) and the weight of each piece [B,P,T].
+        """The stance is the log-odds that the sentence links the two at all, and that it denies,
+        doubts or asks the link.
         """
+        hidden, for_matcher, context, weights = self._read(states, lengths, mentions, pairs)
+        odds, matching = self.odds(hidden), self.kept or self
+        if self.kept:
+            hidden, for_matcher, context, _ = self.kept._read(states, lengths, mentions, pairs)
+        meaning = functional.normalize(matching.matcher_tower(for_matcher), dim=-1)
+        wording = functional.normalize(matching.wording(context), dim=-1)
+        vectors = torch.cat([(1 - WORDING) ** 0.5 * meaning, WORDING**0.5 * wording], -1)
+        return odds, vectors, matching.stance(hidden), weights
+
+    def _read(
+        self, states: Tensor, lengths: Tensor, mentions: Tensor, pairs: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         place = torch.arange(states.shape[1], device=states.device)
         start, end = mentions[..., :1], mentions[..., 1:]
-        offset = (place - start).clamp(max=0) + (place - end + 1).clamp(min=0)  # [B,M,T]
+        offset = offsets(mentions, place)
         pooled = [place == start, place == end - 1, (offset == 0) / (end - start)]
         mention = self.mention(torch.cat([p.to(states.dtype) @ states for p in pooled], -1))
 
@@ -89,12 +112,7 @@ class PairHead(nn.Module):
         features = features + self.gap(_gap_bucket(mentions, pairs))
         for_classifier, for_matcher = features.chunk(2, -1)
         hidden = functional.gelu(self.classifier_tower(for_classifier))
-        odds = self.classifier(hidden)
-        meaning = functional.normalize(self.matcher_tower(for_matcher), dim=-1)
-        wording = functional.normalize(self.wording(context), dim=-1)
-        vectors = torch.cat([(1 - WORDING) ** 0.5 * meaning, WORDING**0.5 * wording], -1)
-        stance = self.stance(hidden)
-        return _exclusive_odds(odds) if self.exclusive else odds, vectors, stance, attention.mean(1)
+        return hidden, for_matcher, context, attention.mean(1)
 
 
 def _tower(width: int, out: int) -> nn.Sequential:
@@ -113,10 +131,3 @@ def _gap_bucket(mentions: Tensor, pairs: Tensor) -> Tensor:
     backward = starts.gather(1, subject) - ends.gather(1, object_)
     steps = torch.maximum(forward, backward)[..., None] >= torch.tensor(GAPS, device=pairs.device)
     return 2 * steps.long().sum(-1) + (forward > backward).long()
-
-
-def _exclusive_odds(logits: Tensor) -> Tensor:
-    """Log-odds of each class under a softmax that also has "no relation", at logit 0."""
-    columns = functional.pad(logits, (0, 1))
-    own = torch.eye(logits.shape[-1], columns.shape[-1], device=logits.device)
-    return logits - (columns[..., None, :] - 1e4 * own).logsumexp(-1)

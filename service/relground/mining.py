@@ -1,0 +1,73 @@
+"""A corpus's frequent patterns, as candidates for rules."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from relground.corpus import Occurrence
+from relground.formats.candidates import Candidate
+from relground.rules.pattern import Pattern, pattern_text
+from relground.rules.stems import stemmed
+
+WORDS_BETWEEN = 12
+
+
+@dataclass
+class _Group:
+    patterns: Counter[str] = field(default_factory=Counter)
+    # For each pattern, its shortest sentence among those that do not deny it.
+    examples: dict[str, tuple[bool, int, str]] = field(default_factory=dict)
+    # The model's answers: a relation, and whether it holds with the roles exchanged.
+    answers: Counter[tuple[str, bool]] = field(default_factory=Counter)
+
+
+def pattern_of(pair: Occurrence, longest: int = WORDS_BETWEEN) -> str | None:
+    """The words from one mention to the other, with typed slots; None if they are too many."""
+    subject, object_ = pair.arguments
+    first, second = sorted([subject.words, object_.words])
+    if not 0 <= second.start - first.end <= longest:
+        return None
+    spans = subject.words.shifted(-first.start), object_.words.shifted(-first.start)
+    # A type that cannot stand in a slot, such as "C++", is left off.
+    types = [
+        name if (name := a.typing.name) and name.isidentifier() else None for a in pair.arguments
+    ]
+    return pattern_text(pair.passage.words.keys[first.start : second.end], *spans, types)
+
+
+def mine(pairs: Iterable[Occurrence], threshold: float, min_count: int) -> list[Candidate]:
+    """The groups of near-duplicate patterns, most frequent first.
+
+    A relation is suggested where the model gives it for more than half of a group's pairs.
+    """
+    groups: dict[object, _Group] = {}
+    for pair in pairs:
+        subject, object_ = pair.arguments
+        from_text = pair.number is None
+        if (from_text and object_.words < subject.words) or not (text := pattern_of(pair)):
+            continue
+        first, second = sorted([subject.words, object_.words])
+        stems = stemmed(pair.passage.words.keys[first.end : second.start])
+        key = stems, first == subject.words, subject.typing.name, object_.typing.name
+        group = groups.setdefault(key, _Group())
+        group.patterns[text] += 1
+        rank = bool(pair.reading.stance[pair.row, 1] > 0), len(pair.passage.keys)
+        if text not in group.examples or rank < group.examples[text][:2]:
+            group.examples[text] = *rank, pair.marked()
+        rows = [pair.row, pair.row ^ 1] if from_text else [pair.row]
+        row = max(rows, key=lambda row: pair.verdicts.values[row].max())
+        if relation := pair.verdicts.best(row, threshold, None).relation:
+            group.answers[relation, row != pair.row] += 1
+    found = (_candidate(group) for group in groups.values() if group.patterns.total() >= min_count)
+    return sorted(found, key=lambda one: (-one.count, one.pattern))
+
+
+def _candidate(group: _Group) -> Candidate:
+    count = group.patterns.total()
+    patterns = sorted(group.patterns, key=lambda text: (-group.patterns[text], text))
+    example, suggestion = group.examples[patterns[0]][-1], ""
+    for (relation, swapped), votes in group.answers.items():
+        if 2 * votes > count:
+            suggestion = relation
+            patterns = [Pattern.parse(p).swapped().text if swapped else p for p in patterns]
+    return Candidate(patterns[0], count, suggestion, example, patterns[1:])

@@ -1,0 +1,201 @@
+"""What all training runs share: from files to a task, and from a trained network to a bundle."""
+
+import hashlib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from relground.errors import InvalidInput
+from relground.extractor import Extractor
+from relground.formats.corpus import Corpus, read_corpus
+from relground.formats.instances import read_instances
+from relground.formats.rules import read_rules
+from relground.model.bundle import REPORT, Bundle, Calibration
+from relground.rules.rule import Rule
+from relground.schema import NO_RELATION
+from relground.training_options import RunOptions
+from relground_training import relations
+from relground_training.calibrate import best_threshold
+from relground_training.course import Checkpoint, Method, run_course
+from relground_training.encoders.pair_head import PairHead
+from relground_training.encoders.recurrent import RecurrentHead
+from relground_training.export import (
+    ParityError,
+    check_destination,
+    make_bundle,
+    revised,
+    write_bundle,
+)
+from relground_training.graphs import rebuild_network
+from relground_training.keeping import Keeper
+from relground_training.lessons import Lessons
+from relground_training.loop import best_device, say, seed_everything
+from relground_training.report import Curves, Judged, report
+from relground_training.start import names_a_bundle, starting_bundle, starting_network
+from relground_training.task import ground, ground_labelled
+from relground_training.tuning import tuned
+
+# With no dev set. Smoothed labels keep scores low, and a half would drop many right answers.
+THRESHOLD = 0.4
+_PAIRS_IN_A_REPORT = 1000
+
+
+class Run:
+    def __init__(self, options: RunOptions, labeled: Path | None = None) -> None:
+        """Reads and checks every file before any long work."""
+        self._options, self._started = options, time.monotonic()
+        check_destination(options.out)
+        posted = read_rules(options.rules) if options.rules else []
+        self._rules = [*{rule.key: rule for rule in map(Rule.of, posted)}.values()]
+        self._labelled, self._dev = (
+            Corpus(path, read_instances(path, labelled=True)) if path else Corpus(Path())
+            for path in (labeled, options.dev)
+        )
+        self._names = names = _relation_names(self._rules, self._labelled, self._dev, options)
+        corpus = read_corpus(options.corpus)
+        self._start = starting_bundle(options)
+        self._rng = seed_everything(options.seed)
+
+        say("Reading the corpus")
+        with Extractor(self._start) as extractor:
+            for kind, terms in options.terms.items():
+                extractor.rules.set_terms(kind, terms)
+            extractor.rules.add(posted, force=True)
+            pairs, count = ground(extractor, corpus, names, self._rng)
+            labelled = ground_labelled(extractor, self._labelled, names)
+            self._dev_pairs = ground_labelled(extractor, self._dev, names)
+        if not pairs:
+            remedy = "store term lists for entities that the tagger does not know"
+            raise InvalidInput(f"no sentence holds two entities; {remedy}", str(options.corpus))
+        matched = sum(pair.matched is not None for pair in pairs)
+        self._how: dict[str, Any] = {"seed": options.seed, "pairs": count, "matched": matched}
+        say(f"Learning from {len(pairs)} of its {count} pairs")
+        if self._rules:
+            say(f"{len(self._rules)} rules match {matched} of them exactly")
+
+        self._main = rebuild_network(self._start).to(best_device())
+        self._mined = relations.mined_rules(labelled, names, self._rules)
+        self.task = relations.task_of(self._main, names, self._rules, self._mined, pairs, labelled)
+        words = {
+            w.lower() for pair in (*pairs, *labelled, *self._dev_pairs) for w in pair.item.words
+        }
+        words |= {word for rule in self._rules for part in rule.parsed.wording for word in part}
+        self.network = starting_network(options, self._start, self._main, names, words)
+        # Only the starting network itself can go on being the tagger and the matcher.
+        self._borrows = bool(
+            self.network.masked
+            or self._start.manifest.classifier
+            or not names_a_bundle(options.encoder)
+        )
+        if not self._borrows and isinstance(self.network.head, PairHead):
+            self.network.head.fork()
+        out = options.out.resolve()
+        fingerprint = _fingerprint(
+            options, self._start, [corpus, self._labelled, self._dev, posted]
+        )
+        self._checkpoint = Checkpoint(out.with_name(f".{out.name}.checkpoint"), fingerprint)
+
+    def steps(self, default: int) -> int:
+        """A recurrent network starts from nothing, so it takes twice as many."""
+        return self._options.steps or default * (1 + isinstance(self.network.head, RecurrentHead))
+
+    def lessons(self, steps: int) -> Lessons:
+        keeper = None if self._borrows else Keeper(self._main, self.task, steps, self._rng)
+        return Lessons(self.network, self.task, keeper, self._rng)
+
+    def train(self, method: Method) -> None:
+        judge = self._dev_f1 if self._dev_pairs else None
+        self._curves = Curves(*run_course(method, self.network, self._rng, judge, self._checkpoint))
+
+    def _dev_f1(self) -> float:
+        """The classifier's, at its best threshold."""
+        best = self.network.predict([pair.item.first_pair() for pair in self._dev_pairs]).odds.max(
+            1
+        )
+        scores = (best.values / 2).sigmoid().tolist()  # Halved, to spread them over the grid.
+        right = [n == p.label for n, p in zip(best.indices.tolist(), self._dev_pairs, strict=True)]
+        positives = sum(pair.label != len(self._names) for pair in self._dev_pairs)
+        threshold = best_threshold(scores, right, positives)
+        kept = [one for score, one in zip(scores, right, strict=True) if score >= threshold]
+        return 2 * sum(kept) / (len(kept) + positives)
+
+    def finish(self, how: Mapping[str, object]) -> None:
+        """Export, tune, report and write."""
+        options, start = self._options, self._start
+        say("Exporting, and checking ONNX against torch")
+        rules = dict.fromkeys(self._mined, False) | dict.fromkeys(self._rules, True)
+        training = {**how, **self._how, "steps": len(self._curves.losses)}
+        training["start"] = (
+            start.label if names_a_bundle(options.encoder) else Path(str(options.encoder)).name
+        )
+        bundle = revised(
+            self._exported(rules),
+            training=training,
+            threshold=THRESHOLD,
+            calibration=Calibration(matcher=start.manifest.calibration.matcher),
+        )
+        if self._dev.instances:
+            bundle = tuned(bundle, rules, self._dev.instances, options.terms)
+            manifest = bundle.manifest
+            say(f"Threshold {manifest.threshold}, dev F1 {manifest.scores['dev']['f1']:.3f}")
+        page = report(
+            bundle, self._curves, self._judged(), options.terms, time.monotonic() - self._started
+        )
+        write_bundle(bundle, options.out, page)
+        self._checkpoint.path.unlink(missing_ok=True)
+        say(f"Wrote {options.out}, with a report in {options.out / REPORT}")
+
+    def _exported(self, rules: Mapping[Rule, bool]) -> Bundle:
+        options = self._options
+        items = [pair.item for pair in self.task.corpus]
+        sample = self._rng.sample(items, len(items))
+        parts = self.network, options.out.resolve().name, self.task.relations, rules
+        lender = self._start if self._borrows else None
+        try:
+            return make_bundle(*parts, options.precision or "int8", sample, lender)
+        except ParityError as error:
+            if options.precision:
+                raise
+            say(f"Exporting in fp32 instead: {error.message.partition(';')[0]}")
+            return make_bundle(*parts, "fp32", sample, lender)
+
+    def _judged(self) -> Judged:
+        """The best pairs at hand to score the model on."""
+        if self._dev.instances:
+            return Judged(self._dev.instances, "the dev set, which also chose the threshold", None)
+        if self._labelled.instances:
+            pairs, what = self._labelled.instances, "labelled pairs that it was trained on"
+        else:
+            names = [*self._names, NO_RELATION]
+            matched = ((p, names[p.matched]) for p in self.task.corpus if p.matched is not None)
+            pairs = [pair.as_instance(relation) for pair, relation in matched]
+            what = "pairs that the rules match, with the rules' labels"
+        what = f"{what}. These figures flatter it: give --dev for true ones"
+        return Judged(
+            self._rng.sample(pairs, min(len(pairs), _PAIRS_IN_A_REPORT)), what, "classifier"
+        )
+
+
+def _relation_names(
+    rules: Sequence[Rule], labelled: Corpus, dev: Corpus, options: RunOptions
+) -> list[str]:
+    labels = {pair.relation for pair in labelled.instances if pair.relation}
+    names = sorted(({rule.relation for rule in rules} | labels) - {NO_RELATION})
+    if labels == {NO_RELATION}:
+        raise InvalidInput("no pair has a relation; label some that do", str(labelled.path))
+    if not names:
+        raise InvalidInput("every rule suppresses; add rules for a relation", str(options.rules))
+    if dev.instances and not {pair.relation for pair in dev.instances} & {*names}:
+        message = f"no label is a relation to learn, such as {names[0]!r}; use the same names"
+        raise InvalidInput(message, str(dev.path))
+    return names
+
+
+def _fingerprint(options: RunOptions, start: Bundle, data: Sequence[object]) -> str:
+    """Changes with anything that changes what is learned."""
+    digest = hashlib.sha256(repr([replace(options, precision=None), start.label, data]).encode())
+    if options.vectors:
+        digest.update(repr(options.vectors.stat()[6::2]).encode())  # Its size and its time.
+    return digest.hexdigest()
