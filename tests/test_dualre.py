@@ -169,3 +169,23 @@ def test_mistakes_are_refused_before_training(files, tmp_path):
     (tmp_path / "text").write_text("nothing happened at all.")
     with pytest.raises(InvalidInput, match="no sentence holds two entities; store term lists"):
         train_dualre(DualReOptions(**files | {"corpus": tmp_path / "text"}))
+    both = write_lines(tmp_path / "both", [p | {"relation": "Sold"} for p in tiny_pairs(1, 0)])
+    with pytest.raises(InvalidInput, match="'sold' and 'Sold' differ only in case"):
+        train_dualre(DualReOptions(**files, dev=both))
+    typed = [pair("Ada sold the canoe.", "Ada", "canoe", "SHOP", "BOAT") | {"relation": "sold"}]
+    (tmp_path / "text").write_text("Kofi Lind flew to Accra.")
+    others = {"corpus": tmp_path / "text", "labeled": write_lines(tmp_path / "typed", typed)}
+    with pytest.raises(InvalidInput, match="no pair has the labelled pairs' types"):
+        train_dualre(DualReOptions(**files | others))
+
+
+def test_a_relation_takes_the_types_that_its_labels_were_given(files, tmp_path):
+    labels = [("sold", "SHOP", "BOAT"), ("sold", "PER", "BOAT"), ("lent", None, "BOAT")]
+    rows = [
+        pair("Ada Ruiz had a canoe.", "Ada Ruiz", "canoe", *t) | {"relation": r} for r, *t in labels
+    ]
+    relations = Run(DualReOptions(**files), write_lines(tmp_path / "typed", rows)).task.relations
+    assert [(one.subject_types, one.object_types) for one in relations] == [
+        ([], ["BOAT"]),
+        (["PERSON", "SHOP"], ["BOAT"]),
+    ]

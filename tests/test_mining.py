@@ -174,3 +174,19 @@ def test_text_longer_than_a_document_is_split_at_lines(tmp_path):
     (tmp_path / "long").write_text(text)
     parts = [sourced.document.text for sourced in read_corpus(tmp_path / "long").documents]
     assert (len(parts), "".join(parts)) == (2, text)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "id,text\n1,Ada met Bram.", "this is no plain text"),
+        ("a", '[{"token": ["Ada"]}]', "this is no plain text"),
+        ("a.jsonl", 'My notes\n{"text": "Ada met Bram."}', "line 1: this is not valid JSON"),
+        ("a.txt", 'My pairs\n1 "<e1>Ada</e1> met <e2>Bram</e2>."', "line 1"),
+        ("a.txt", "\n \n", "it holds no text"),
+    ],
+)
+def test_other_data_is_not_taken_for_text(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(InvalidInput, match=message):
+        read_corpus(tmp_path / name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from relground.decision import Verdicts
 from relground.errors import naming, within
@@ -63,7 +63,7 @@ def _passages(reader: Reader, corpus: Corpus) -> Iterator[tuple[list[Passage], l
     """A bounded number at a time, with the instances that each stands for, if any."""
     step = PASSAGES_AT_A_TIME
     for start in range(0, len(corpus.instances), step):
-        with naming("instances", lambda n, start=start: f"{corpus.path}, pair {start + n + 1}"):  # type: ignore[misc]
+        with naming("instances", partial(_place, corpus, start)):
             passages, owners = reader.of_instances(corpus.instances[start : start + step])
         yield passages, [[start + number for number in own] for own in owners]
     waiting: list[Passage] = []
@@ -74,3 +74,7 @@ def _passages(reader: Reader, corpus: Corpus) -> Iterator[tuple[list[Passage], l
             yield waiting[:step], []
             del waiting[:step]
     yield waiting, []
+
+
+def _place(corpus: Corpus, start: int, number: int) -> str:
+    return f"{corpus.path}, pair {start + number + 1}"

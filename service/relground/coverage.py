@@ -19,7 +19,7 @@ class RuleCoverage:
     pattern: str
     matches: int = 0  # Pairs that it matches exactly.
     held_back: int = 0  # Pairs with its words, but with another type or a denial.
-    nearest: int = 0  # Pairs with no exact match of their relation, which it gives softly.
+    nearest: int = 0  # Pairs that no rule matches exactly, and that it gives softly.
     labelled: int = 0  # Of its matches.
     right: int = 0
     precision: float | None = None
@@ -49,7 +49,7 @@ def check_rules(
 ) -> Coverage:
     """`rules` are those posted to `extractor`, and `warnings` what posting them gave."""
     scorer = extractor.scorer()
-    index = scorer.index
+    index, threshold = scorer.index, extractor.manifest.threshold
     found = {rule.id: RuleCoverage(rule.id, rule.relation, rule.pattern) for rule in rules}
     for warning in warnings:
         found[warning.rule].warnings.append(warning.message)
@@ -83,9 +83,10 @@ def check_rules(
             if _disagree(one, other):
                 ids = one.id, other.id
                 conflicts.setdefault(ids, Conflict(ids, 0, pair.marked())).pairs += 1
-        best = pair.verdicts.best(row, extractor.manifest.threshold, None)
-        if best.source == "rule" and best.rule and not best.rule.exact and best.rule.id in found:
-            found[best.rule.id].nearest += 1
+        if threshold <= pair.verdicts.values[row].max(initial=0) < 1:
+            best = pair.verdicts.best(row, threshold, None)
+            if best.source == "rule" and best.rule and best.rule.id in found:
+                found[best.rule.id].nearest += 1
     worst_first = sorted(conflicts.values(), key=lambda conflict: -conflict.pairs)
     return Coverage(pairs, matched, [*found.values()], worst_first)
 

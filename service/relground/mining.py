@@ -55,9 +55,10 @@ def mine(pairs: Iterable[Occurrence], threshold: float, min_count: int) -> list[
         if text not in group.examples or rank < group.examples[text][:2]:
             group.examples[text] = *rank, pair.marked()
         rows = [pair.row, pair.row ^ 1] if from_text else [pair.row]
-        row = max(rows, key=lambda row: pair.verdicts.values[row].max())
-        if relation := pair.verdicts.best(row, threshold, None).relation:
-            group.answers[relation, row != pair.row] += 1
+        values = pair.verdicts.values[rows]
+        way, column = divmod(int(values.argmax()), values.shape[1])
+        if values[way, column] >= threshold:
+            group.answers[pair.verdicts.names[column], bool(way)] += 1
     found = (_candidate(group) for group in groups.values() if group.patterns.total() >= min_count)
     return sorted(found, key=lambda one: (-one.count, one.pattern))
 

@@ -49,8 +49,8 @@ class Scorer:
     def __init__(self, manifest: Manifest, index: RuleIndex, only: Part | None = None) -> None:
         self.given = index
         if only:
-            roles = {"acts": only == "rules", "from_user": only == "matcher"}
-            entries = [replace(entry, **roles) for entry in index.entries]  # type: ignore[arg-type]
+            acts, softly = only == "rules", only == "matcher"
+            entries = [replace(entry, acts=acts, from_user=softly) for entry in index.entries]
             index = RuleIndex(index.version, entries, index.term_lists)
         self.index = index
         self._classifying = only in (None, "classifier")

@@ -30,9 +30,12 @@ def task_of(
     corpus: list[Pair],
     labelled: list[Pair],
 ) -> Task:
-    with_labels = {pair.label for pair in labelled}
     relations = [
-        relation_of(name, [rule for rule in rules if rule.relation == name], number in with_labels)
+        relation_of(
+            name,
+            [rule for rule in rules if rule.relation == name],
+            [pair for pair in labelled if pair.label == number],
+        )
         for number, name in enumerate(names)
     ]
     teachable = teachable_rules(rules, names, corpus)
@@ -105,12 +108,17 @@ def teachable_rules(
     return kept or labelled
 
 
-def relation_of(name: str, rules: Sequence[Rule], labelled: bool) -> Relation:
-    """It takes the types that its rules ask for; any type if one of them does, or it has labels."""
+def relation_of(name: str, rules: Sequence[Rule], labelled: Sequence[Pair]) -> Relation:
+    """It takes the types that its rules ask for and its labelled pairs were given.
+
+    It takes any type if one of those has none. The tagger's guess is none.
+    """
     slots = {r.parsed.subject_type for r in rules}, {r.parsed.object_type for r in rules}
-    subject, object_ = (
-        [] if labelled or None in kinds else sorted(map(str, kinds)) for kinds in slots
-    )
+    for pair in labelled:
+        for kinds, argument in zip(slots, pair.arguments, strict=True):
+            typing = argument.typing
+            kinds.update([None] if typing.guessed else typing.confirmed)
+    subject, object_ = ([] if None in kinds else sorted(map(str, kinds)) for kinds in slots)
     symmetric = any(rule.symmetric for rule in rules)
     return Relation(name=name, subject_types=subject, object_types=object_, symmetric=symmetric)
 

@@ -79,7 +79,9 @@ def _plots(
     dev.set(title="Dev F1 after each round" if curves.dev_f1 else "No dev set", xlabel="step")
     right = np.cumsum([is_right for _, is_right in ranked])
     recall, precision = right / max(positives, 1), right / np.arange(1, len(right) + 1)
-    trade.plot(recall, precision)
+    # No threshold parts equal scores, such as those of exact matches.
+    last_of_equals = np.flatnonzero(np.diff([score for score, _ in ranked], append=-1))
+    trade.plot(recall[last_of_equals], precision[last_of_equals])
     if kept := sum(score >= threshold for score, _ in ranked):
         trade.plot(recall[kept - 1], precision[kept - 1], "o", label=f"threshold {threshold}")
         trade.legend(loc="lower left")

@@ -1,17 +1,11 @@
 """What all training runs share: from files to a task, and from a trained network to a bundle."""
 
-import hashlib
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from relground.errors import InvalidInput
 from relground.extractor import Extractor
-from relground.formats.corpus import Corpus, read_corpus
-from relground.formats.instances import read_instances
-from relground.formats.rules import read_rules
 from relground.model.bundle import REPORT, Bundle, Calibration
 from relground.rules.rule import Rule
 from relground.schema import NO_RELATION
@@ -29,12 +23,13 @@ from relground_training.export import (
     write_bundle,
 )
 from relground_training.graphs import rebuild_network
+from relground_training.inputs import Inputs
 from relground_training.keeping import Keeper
 from relground_training.lessons import Lessons
 from relground_training.loop import best_device, say, seed_everything
 from relground_training.report import Curves, Judged, report
 from relground_training.start import names_a_bundle, starting_bundle, starting_network
-from relground_training.task import ground, ground_labelled
+from relground_training.task import Task, ground, ground_labelled
 from relground_training.tuning import tuned
 
 # With no dev set. Smoothed labels keep scores low, and a half would drop many right answers.
@@ -47,55 +42,48 @@ class Run:
         """Reads and checks every file before any long work."""
         self._options, self._started = options, time.monotonic()
         check_destination(options.out)
-        posted = read_rules(options.rules) if options.rules else []
-        self._rules = [*{rule.key: rule for rule in map(Rule.of, posted)}.values()]
-        self._labelled, self._dev = (
-            Corpus(path, read_instances(path, labelled=True)) if path else Corpus(Path())
-            for path in (labeled, options.dev)
-        )
-        self._names = names = _relation_names(self._rules, self._labelled, self._dev, options)
-        corpus = read_corpus(options.corpus)
-        self._start = starting_bundle(options)
+        self._inputs = Inputs(options, labeled)
+        self._start = start = starting_bundle(options)
         self._rng = seed_everything(options.seed)
-
-        say("Reading the corpus")
-        with Extractor(self._start) as extractor:
-            for kind, terms in options.terms.items():
-                extractor.rules.set_terms(kind, terms)
-            extractor.rules.add(posted, force=True)
-            pairs, count = ground(extractor, corpus, names, self._rng)
-            labelled = ground_labelled(extractor, self._labelled, names)
-            self._dev_pairs = ground_labelled(extractor, self._dev, names)
-        if not pairs:
-            remedy = "store term lists for entities that the tagger does not know"
-            raise InvalidInput(f"no sentence holds two entities; {remedy}", str(options.corpus))
-        matched = sum(pair.matched is not None for pair in pairs)
-        self._how: dict[str, Any] = {"seed": options.seed, "pairs": count, "matched": matched}
-        say(f"Learning from {len(pairs)} of its {count} pairs")
-        if self._rules:
-            say(f"{len(self._rules)} rules match {matched} of them exactly")
-
-        self._main = rebuild_network(self._start).to(best_device())
-        self._mined = relations.mined_rules(labelled, names, self._rules)
-        self.task = relations.task_of(self._main, names, self._rules, self._mined, pairs, labelled)
-        words = {
-            w.lower() for pair in (*pairs, *labelled, *self._dev_pairs) for w in pair.item.words
-        }
-        words |= {word for rule in self._rules for part in rule.parsed.wording for word in part}
-        self.network = starting_network(options, self._start, self._main, names, words)
+        self._main = rebuild_network(start).to(best_device())
+        self.network = starting_network(options, start, self._main, self._inputs)
         # Only the starting network itself can go on being the tagger and the matcher.
         self._borrows = bool(
-            self.network.masked
-            or self._start.manifest.classifier
-            or not names_a_bundle(options.encoder)
+            self.network.masked or start.manifest.classifier or not names_a_bundle(options.encoder)
         )
         if not self._borrows and isinstance(self.network.head, PairHead):
             self.network.head.fork()
-        out = options.out.resolve()
-        fingerprint = _fingerprint(
-            options, self._start, [corpus, self._labelled, self._dev, posted]
-        )
+        out, fingerprint = options.out.resolve(), self._inputs.fingerprint(start.label)
         self._checkpoint = Checkpoint(out.with_name(f".{out.name}.checkpoint"), fingerprint)
+        self.task = self._read_task()
+
+    def _read_task(self) -> Task:
+        inputs, names, start = self._inputs, self._inputs.names, self._start
+        say("Reading the corpus")
+        longest = min(start.manifest.longest, self.network.encoder.longest)
+        within_reach = revised(start, longest=longest, window=min(start.manifest.window, longest))
+        with Extractor(within_reach) as extractor:
+            for kind, terms in self._options.terms.items():
+                extractor.rules.set_terms(kind, terms)
+            extractor.rules.add(inputs.posted, force=True)
+            labelled = ground_labelled(extractor, inputs.labelled, names)
+            self._dev_pairs = ground_labelled(extractor, inputs.dev, names)
+            pairs, count = ground(extractor, inputs.corpus, names, self._rng)
+        if not pairs:
+            remedy = "store term lists for entities that the tagger does not know"
+            raise InvalidInput(f"no sentence holds two entities; {remedy}", str(inputs.corpus.path))
+        matched = sum(pair.matched is not None for pair in pairs)
+        self._how = {"seed": self._options.seed, "pairs": count, "matched": matched}
+        say(f"Learning from {len(pairs)} of its {count} pairs")
+        if inputs.rules:
+            say(f"{len(inputs.rules)} rules match {matched} of them exactly")
+        self._mined = relations.mined_rules(labelled, names, inputs.rules)
+        if not inputs.rules and not self._mined:
+            message = (
+                "no labelled pair is near enough to give a pattern; label pairs of one sentence"
+            )
+            raise InvalidInput(message, str(inputs.labelled.path))
+        return relations.task_of(self._main, names, inputs.rules, self._mined, pairs, labelled)
 
     def steps(self, default: int) -> int:
         """A recurrent network starts from nothing, so it takes twice as many."""
@@ -111,12 +99,11 @@ class Run:
 
     def _dev_f1(self) -> float:
         """The classifier's, at its best threshold."""
-        best = self.network.predict([pair.item.first_pair() for pair in self._dev_pairs]).odds.max(
-            1
-        )
+        items = [pair.item.first_pair() for pair in self._dev_pairs]
+        best = self.network.predict(items).odds.max(1)
         scores = (best.values / 2).sigmoid().tolist()  # Halved, to spread them over the grid.
         right = [n == p.label for n, p in zip(best.indices.tolist(), self._dev_pairs, strict=True)]
-        positives = sum(pair.label != len(self._names) for pair in self._dev_pairs)
+        positives = sum(pair.label != len(self._inputs.names) for pair in self._dev_pairs)
         threshold = best_threshold(scores, right, positives)
         kept = [one for score, one in zip(scores, right, strict=True) if score >= threshold]
         return 2 * sum(kept) / (len(kept) + positives)
@@ -125,19 +112,18 @@ class Run:
         """Export, tune, report and write."""
         options, start = self._options, self._start
         say("Exporting, and checking ONNX against torch")
-        rules = dict.fromkeys(self._mined, False) | dict.fromkeys(self._rules, True)
+        rules = dict.fromkeys(self._mined, False) | dict.fromkeys(self._inputs.rules, True)
         training = {**how, **self._how, "steps": len(self._curves.losses)}
-        training["start"] = (
-            start.label if names_a_bundle(options.encoder) else Path(str(options.encoder)).name
-        )
+        from_bundle = names_a_bundle(options.encoder)
+        training["start"] = start.label if from_bundle else Path(str(options.encoder)).name
         bundle = revised(
             self._exported(rules),
             training=training,
             threshold=THRESHOLD,
             calibration=Calibration(matcher=start.manifest.calibration.matcher),
         )
-        if self._dev.instances:
-            bundle = tuned(bundle, rules, self._dev.instances, options.terms)
+        if self._inputs.dev.instances:
+            bundle = tuned(bundle, rules, self._inputs.dev.instances, options.terms)
             manifest = bundle.manifest
             say(f"Threshold {manifest.threshold}, dev F1 {manifest.scores['dev']['f1']:.3f}")
         page = report(
@@ -163,39 +149,17 @@ class Run:
 
     def _judged(self) -> Judged:
         """The best pairs at hand to score the model on."""
-        if self._dev.instances:
-            return Judged(self._dev.instances, "the dev set, which also chose the threshold", None)
-        if self._labelled.instances:
-            pairs, what = self._labelled.instances, "labelled pairs that it was trained on"
+        if self._inputs.dev.instances:
+            return Judged(
+                self._inputs.dev.instances, "the dev set, which also chose the threshold", None
+            )
+        if self._inputs.labelled.instances:
+            pairs, what = self._inputs.labelled.instances, "labelled pairs that it was trained on"
         else:
-            names = [*self._names, NO_RELATION]
+            names = [*self._inputs.names, NO_RELATION]
             matched = ((p, names[p.matched]) for p in self.task.corpus if p.matched is not None)
             pairs = [pair.as_instance(relation) for pair, relation in matched]
             what = "pairs that the rules match, with the rules' labels"
         what = f"{what}. These figures flatter it: give --dev for true ones"
-        return Judged(
-            self._rng.sample(pairs, min(len(pairs), _PAIRS_IN_A_REPORT)), what, "classifier"
-        )
-
-
-def _relation_names(
-    rules: Sequence[Rule], labelled: Corpus, dev: Corpus, options: RunOptions
-) -> list[str]:
-    labels = {pair.relation for pair in labelled.instances if pair.relation}
-    names = sorted(({rule.relation for rule in rules} | labels) - {NO_RELATION})
-    if labels == {NO_RELATION}:
-        raise InvalidInput("no pair has a relation; label some that do", str(labelled.path))
-    if not names:
-        raise InvalidInput("every rule suppresses; add rules for a relation", str(options.rules))
-    if dev.instances and not {pair.relation for pair in dev.instances} & {*names}:
-        message = f"no label is a relation to learn, such as {names[0]!r}; use the same names"
-        raise InvalidInput(message, str(dev.path))
-    return names
-
-
-def _fingerprint(options: RunOptions, start: Bundle, data: Sequence[object]) -> str:
-    """Changes with anything that changes what is learned."""
-    digest = hashlib.sha256(repr([replace(options, precision=None), start.label, data]).encode())
-    if options.vectors:
-        digest.update(repr(options.vectors.stat()[6::2]).encode())  # Its size and its time.
-    return digest.hexdigest()
+        sample = self._rng.sample(pairs, min(len(pairs), _PAIRS_IN_A_REPORT))
+        return Judged(sample, what, "classifier")

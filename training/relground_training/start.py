@@ -1,6 +1,5 @@
 """The network that a run starts from, as `--encoder` names it."""
 
-from collections.abc import Container, Sequence
 from pathlib import Path
 
 import torch
@@ -12,6 +11,7 @@ from relground_training.encoders.recurrent import RECURRENT
 from relground_training.encoders.transformer import Transformer
 from relground_training.encoders.word_vectors import WordVectors, read_glove
 from relground_training.graphs import rebuild_classifier
+from relground_training.inputs import Inputs
 from relground_training.network import Network
 
 
@@ -26,10 +26,9 @@ def starting_bundle(options: RunOptions) -> Bundle:
     return Bundle.open(options.encoder if names_a_bundle(options.encoder) else None)
 
 
-def starting_network(
-    options: RunOptions, start: Bundle, main: Network, names: Sequence[str], words: Container[str]
-) -> Network:
-    """`main` is the main network of `start`, and `words` are the run's, in lower case."""
+def starting_network(options: RunOptions, start: Bundle, main: Network, inputs: Inputs) -> Network:
+    """`main` is the main network of `start`."""
+    names = inputs.names
     if names_a_bundle(options.encoder):
         old = rebuild_classifier(start) or main
         network = old.with_new_classifier(len(names), exclusive=True)
@@ -42,7 +41,7 @@ def starting_network(
                         values[names.index(relation.name)] = known[row]
     elif options.encoder in RECURRENT:
         if options.vectors:
-            table, vocabulary = read_glove(options.vectors, words)
+            table, vocabulary = read_glove(options.vectors, inputs.words())
         else:
             assert isinstance(main.encoder, Transformer)
             table = main.encoder.transformer.get_input_embeddings().weight.detach().cpu().clone()

@@ -37,6 +37,10 @@ class Pair:
     from_text: bool  # Its mentions were found, not given.
     label: int | None = None
 
+    def suits(self, relation: Relation) -> bool:
+        subject, object_ = (argument.typing for argument in self.arguments)
+        return subject.suits(relation.subject_types) and object_.suits(relation.object_types)
+
     def as_instance(self, relation: str) -> LabelledInstance:
         subject, object_ = (
             Mention(

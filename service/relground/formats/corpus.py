@@ -14,7 +14,8 @@ from relground.formats.instances import LabelledInstance, parse_instances
 from relground.schema import Document, parse
 
 _SEMEVAL = re.compile(r"\s*\d+\s.*</?e[12]>")
-_TABLES = (".csv", ".tsv")
+_JSON_LIST = re.compile(r"\s*\[\s*({|$)")
+_NOT_TEXT = (".csv", ".tsv", ".json")
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,16 @@ def read_corpus(path: Path) -> Corpus:
         files = sorted(file for file in found if file.is_file() and file.name[0] != ".")
     corpus = Corpus(path)
     for file in files:
-        if file.suffix.lower() in _TABLES:
-            raise InvalidInput("a table is no corpus; save its text column as .txt", str(file))
         with open_text(file) as stream:
             lines = stream.readlines()
         first = next((line for _, line in numbered(lines)), "")
-        is_json = first.lstrip().startswith("{")
-        if _SEMEVAL.match(first) or (is_json and _is_pair(first)):
+        suffix = file.suffix.lower()
+        is_json = first.lstrip().startswith("{") or suffix == ".jsonl"
+        if not is_json and (suffix in _NOT_TEXT or _JSON_LIST.match(first)):
+            raise InvalidInput(
+                "this is no plain text; save it as that, or as JSON Lines", str(file)
+            )
+        if _is_pair(first) if is_json else any(map(_SEMEVAL.match, lines)):
             corpus.instances.extend(parse_instances(file, lines))
         else:
             corpus.documents.extend((_documents if is_json else _paragraphs)(file, lines))
@@ -48,7 +52,7 @@ def read_corpus(path: Path) -> Corpus:
 
 
 def _is_pair(line: str) -> bool:
-    with suppress(ValueError):
+    with suppress(ValueError, AttributeError):
         return bool({"subject", "object"} & json.loads(line).keys())
     return False
 

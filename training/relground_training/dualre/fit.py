@@ -27,8 +27,8 @@ PROMOTING = 0.3  # The share of the other steps that the promoting rounds take.
 LABELLED_ALONE, LABELLED, PROMOTED, RULES = 16, 6, 28, 4  # Sentences in one step.
 ANONYMITY = 0.1
 ALPHA, BETA = 0.5, 2.0  # A promoted pair weighs p and q to these powers for the two models.
-RULES_EVIDENCE = 0.7
-SHARPNESS = 1.5
+RULES_EVIDENCE = 0.7  # Its weight beside the predictor's.
+SHARPNESS = 1.5  # Multiplies the mean log-chances that a promoted label is made of.
 LATEST = 0.2  # The least weight of the latest round in a label.
 SAMPLING_ERROR = 0.12  # Shares this far apart in all may still be of one population.
 
@@ -38,7 +38,7 @@ class Promotions(nn.Module):
 
     round: Tensor  # That promoted it, or 0.
     label: Tensor
-    predictor: Tensor  # p(y|x)
+    predictor: Tensor  # p(y|x): the chance of `label`.
     partner: Tensor  # q(x, y)
     evidence: Tensor  # [pairs, classes]
     chances: Tensor  # [pairs, classes]: what the predictor is taught.
@@ -70,6 +70,10 @@ class DualRe:
             "optimiser": self._optimiser,
             "promotions": self.promotions,
         }
+        unsuited = [
+            [not pair.suits(own) for own in task.relations] + [False] for pair in task.corpus
+        ]
+        self._unsuited = network.tensor(unsuited)
         self._partner: Partner | None = None
         self._rules_evidence: Tensor | None = None
         if not alone:
@@ -113,7 +117,7 @@ class DualRe:
     def _promote(self, number: int) -> None:
         lessons, promotions = self._lessons, self.promotions
         corpus = lessons.task.corpus
-        evidence = lessons.guess(corpus).log_chances
+        evidence = lessons.guess(corpus).log_chances - 20 * self._unsuited
         if self._rules_evidence is not None:
             evidence = _with_rules(evidence, self._rules_evidence)
         chances = evidence.softmax(1)

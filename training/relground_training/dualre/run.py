@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from relground.errors import InvalidInput
 from relground.formats.files import check_writable, output
 from relground.schema import NO_RELATION
 from relground.training_options import DualReOptions
@@ -20,6 +21,11 @@ def train_dualre(options: DualReOptions) -> None:
         check_writable(options.promoted, filter(None, others), "--promoted")
     run = Run(options, options.labeled)
     task = run.task
+    # Serving rules these out, and in plain text they would be most of what is promoted.
+    task.corpus = [pair for pair in task.corpus if any(map(pair.suits, task.relations))]
+    if not task.corpus:
+        remedy = "store term lists for those types, or give pairs"
+        raise InvalidInput(f"no pair has the labelled pairs' types; {remedy}", str(options.corpus))
     pairs = 0 if options.method == "labels-only" else len(task.corpus)
     wanted = round(STEPS_PER_LABEL * len(task.labelled) + STEPS_PER_PAIR * pairs)
     steps = run.steps(min(MOST_STEPS, max(FEWEST_STEPS, wanted)))

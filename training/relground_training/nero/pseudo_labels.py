@@ -23,7 +23,7 @@ START, NEAREST, MATCH = 0.3, 4.0, 2.0
 SPREADS = (0.65, 0.8, 0.95, 1.0)  # The share of related pairs that each refit of the probe trusts.
 ANCHOR = 0.3  # The share of the probe's first fit in each later one, which would otherwise drift.
 MOST_TRUSTED = 0.85
-SHARPNESS = 1.2
+SHARPNESS = 1.2  # Multiplies the evidence that a taught distribution is made of.
 # The starting model scores under this where a sentence denies a link, or states none.
 UNLIKELY = 0.08
 BALANCE = 0.8  # 0 leaves the share of each relation as it is; 1 makes them equal.

@@ -17,4 +17,4 @@ def train_nero(options: NeroOptions) -> None:
     pairs = len(run.task.corpus)
     steps = run.steps(min(MOST_STEPS, max(FEWEST_STEPS, pairs // PAIRS_PER_STEP)))
     run.train(Nero(run.lessons(steps), steps, losses))
-    run.finish({"method": "nero", "losses": losses})
+    run.finish({"method": "nero", "losses": " ".join(losses)})
