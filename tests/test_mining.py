@@ -37,7 +37,7 @@ def test_mining_groups_counts_and_suggests(tmp_path):
         "pattern": "OBJ-PERSON founded SUBJ-ORG",  # Turned, to read as its suggestion does.
         "count": "3",
         "suggestion": "founded_by",
-        "example": "[Mei Oduya] founded [Brightwell Labs].",
+        "example": "[Kofi Lind] founded [Northgate Systems].",
         "variants": "OBJ-PERSON founded the SUBJ-ORG",
     }
     assert (greeted["pattern"], greeted["count"]) == ("SUBJ-PERSON greeted OBJ-PERSON", "3")

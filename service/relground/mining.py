@@ -52,8 +52,8 @@ def mine(pairs: Iterable[Occurrence], threshold: float, min_count: int) -> list[
         group = groups.setdefault(key, _Group())
         group.patterns[text] += 1
         rank = bool(pair.reading.stance[pair.row, 1] > 0), len(pair.passage.keys)
-        if text not in group.examples or rank < group.examples[text][:2]:
-            group.examples[text] = *rank, pair.marked()
+        example = *rank, pair.marked()
+        group.examples[text] = min(example, group.examples.get(text, example))
         rows = [pair.row, pair.row ^ 1] if from_text else [pair.row]
         values = pair.verdicts.values[rows]
         way, column = divmod(int(values.argmax()), values.shape[1])
