@@ -1,99 +1,220 @@
-"""Speed through each interface, beside BERT-base. docs/benchmarks.md has the method.
+"""Speed beside the baselines, in one run, as ratios. docs/benchmarks.md has the method.
 
-python benchmarks/speed.py --data DIR [--model DIR]
+python benchmarks/speed.py --data DIR [--model DIR] [--student TEACHER STUDENT] [MEASURE ...]
 """
 
 import argparse
 import json
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from functools import cached_property
+from itertools import permutations
 from pathlib import Path
 
-import torch
-from transformers import AutoModel, AutoTokenizer
+import joblib
+import psutil
 
+import baselines
 from relground import Extractor
+from relground.evaluation import evaluate
 from relground.formats.instances import read_instances
+from relground.text.sentences import split_sentences
+from relground.text.words import Words
 from relground_training.general.datasets import redocred_documents
 from relground_training.general.documents import GoldDocument
+from servers import seconds, started
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from conftest import serving
-
-BATCH = 32
-
-
-def seconds(work, *arguments):
-    started = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - started
+RELGROUND = [sys.executable, "-m", "relground"]
+MEASURES = ("http", "documents", "entities", "student", "rules", "scale")
 
 
-def batches(items):
-    return [items[at : at + BATCH] for at in range(0, len(items), BATCH)]
+def batches(items, size=baselines.BATCH):
+    return [items[at : at + size] for at in range(0, len(items), size)]
 
 
-def bert_pairs_a_second(instances):
-    """The encoder alone, with entity markers: one pass for a pair, in length-sorted batches."""
-    name = "google-bert/bert-base-uncased"
-    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModel.from_pretrained(name).eval()
-    texts = sorted((f"# {instance['text']} # $ $" for instance in instances), key=len)
-    inputs = [tokenizer(batch, padding=True, return_tensors="pt") for batch in batches(texts)]
-    with torch.inference_mode():
-        model(**inputs[0])
-        return len(texts) / sum(seconds(lambda own: model(**own), own) for own in inputs)
+def show(what, value, unit, **others):
+    """`others` are figures in the same unit to compare with."""
+    ratios = (
+        f"{value / own:.2f} x {name.replace('_', ' ')} ({own:.4g})" for name, own in others.items()
+    )
+    print(f"{what}: {value:.4g} {unit}", *ratios, sep="; ", flush=True)
 
 
-def measure(classify, extract, instances, documents):
-    classify(instances[:BATCH])
-    alone = statistics.median(seconds(classify, [instance]) for instance in instances[:300])
-    return {
-        "one pair, ms": 1000 * alone,
-        "pairs/s, 32 a call": len(instances)
-        / sum(seconds(classify, b) for b in batches(instances)),
-        "pairs/s, all in one call": len(instances) / seconds(classify, instances),
-        "one document, ms": 1000 * statistics.median(seconds(extract, [d]) for d in documents[:50]),
-        "documents/s, all in one call": len(documents) / seconds(extract, documents),
-    }
+def median_seconds(work, inputs):
+    return statistics.median(seconds(work, own) for own in inputs)
+
+
+class Benchmark:
+    def __init__(self, options, scratch):
+        self.options, self.scratch, self.model = options, scratch, options.model
+        self.test = read_instances(options.data / "semeval" / "TEST_FILE_FULL.TXT")
+        self.pairs = [pair.unlabelled().model_dump(exclude_none=True) for pair in self.test]
+        gold = redocred_documents(options.data, "test")
+        self.texts = [{"text": GoldDocument(document).text} for document in gold]
+        self.shared = ["--rules-db", scratch / "rules.db"]
+        self.shared += ["--model", self.model.absolute()] if self.model else []
+
+    @cached_property
+    def a(self):
+        return baselines.a_pairs_a_second(self.pairs[::6])
+
+    @cached_property
+    def sentences(self):
+        """Each of the documents' sentences, with the entities that we find in it."""
+        with Extractor(self.model) as extractor:
+            results = extractor.extract(self.texts)
+        found = []
+        for document, result in zip(self.texts, results, strict=True):
+            words = Words(document["text"])
+            for start, end in map(words.characters, split_sentences(words)):
+                inside = (e for e in result.entities if start <= e.start and e.end <= end)
+                spans = [{"start": e.start - start, "end": e.end - start} for e in inside]
+                found.append({"text": document["text"][start:end], "entities": spans})
+        return found
+
+    def serve(self):
+        return started(
+            lambda port: [*RELGROUND, "serve", "--port", str(port), *self.shared], self.scratch
+        )
+
+    def command(self, documents):
+        """The seconds and the most megabytes that `extract` takes over a file."""
+        file = self.scratch / "documents.jsonl"
+        file.write_text("".join(json.dumps(document) + "\n" for document in documents))
+        began, most = time.perf_counter(), 0
+        process = psutil.Popen(
+            [*RELGROUND, "extract", file, *self.shared], stdout=subprocess.DEVNULL
+        )
+        while process.poll() is None:
+            most = max(most, process.memory_info().rss)
+            time.sleep(0.02)
+        assert process.returncode == 0
+        return time.perf_counter() - began, most / 1e6
+
+    def http(self):
+        singles = [{"instances": [pair]} for pair in self.pairs]
+        requests = batches(self.pairs)[:-1]
+
+        def one_at_a_time(server):
+            server.load(singles, 4)  # Warms it up, and lets B's batcher learn its timing.
+            time.sleep(2)
+            idle = server.median_ms(singles[:300])
+            rate, p99 = server.load(singles, 32)
+            return rate, p99, idle, server.median_ms(singles[:300])
+
+        baselines.export_b(self.scratch)
+        with started(baselines.b_command, self.scratch) as b:
+            b_idle = b.median_ms(singles[:300])
+            b_rate, b_p99, warm_idle, _ = one_at_a_time(b)
+        with self.serve() as ours:
+            rate, p99, idle, after = one_at_a_time(ours)
+            bulk = baselines.BATCH * ours.load([{"instances": own} for own in requests], 8)[0]
+            worker = ours.largest_process_mb()
+        limit = baselines.limit_pairs_a_second(self.model, requests, joblib.cpu_count())
+        show("32 pairs a request, 8 clients", bulk, "pairs/s", A=self.a, the_limit=limit)
+        show("one pair a request, 32 clients", rate, "pairs/s", B=b_rate)
+        show("  its p99", p99, "ms", B=b_p99)
+        show("one client, idle", idle, "ms", B_idle=min(b_idle, warm_idle))
+        show("one client, after a burst", after, "ms", B_idle=min(b_idle, warm_idle))
+        show("a worker", worker, "MB")
+        show("start to ready", ours.seconds_to_ready, "s", B=b.seconds_to_ready)
+
+    def documents(self):
+        pairs = [
+            {"text": sentence["text"], "subject": subject, "object": object_}
+            for sentence in self.sentences
+            for subject, object_ in permutations(sentence["entities"], 2)
+        ]
+        count = len(self.texts)
+        a = baselines.a_pairs_a_second(random.Random(0).sample(pairs, 256)) * count / len(pairs)
+        with Extractor(self.model) as extractor:
+            show(
+                "documents, Python", count / seconds(extractor.extract, self.texts), "a second", A=a
+            )
+            show("  one alone", 1000 * median_seconds(extractor.extract, self.texts[:50]), "ms")
+        with self.serve() as server:
+            spent = seconds(server.post, "/v1/extract", {"documents": self.texts})
+            show("documents, HTTP", count / spent, "a second", A=a)
+        show("documents, command line", count / self.command(self.texts)[0], "a second", A=a)
+
+    def entities(self):
+        ten = [sentence for sentence in self.sentences if len(sentence["entities"]) == 10]
+        ones = [
+            [{"text": s["text"], "subject": s["entities"][0], "object": s["entities"][1]}]
+            for s in ten
+        ]
+        with Extractor(self.model) as extractor:
+            one = median_seconds(extractor.classify, 5 * ones)
+            all_pairs = median_seconds(extractor.extract, 5 * ten)
+        show("a sentence with 10 entities", 1000 * all_pairs, "ms", one_pair=1000 * one)
+
+    def rate(self, extractor):
+        return len(self.pairs) / median_seconds(extractor.classify, [self.pairs] * 3)
+
+    def student(self):
+        if not self.options.student:
+            return
+        teacher, student = self.options.student
+        with Extractor(teacher) as large, Extractor(student) as small:
+            show("the student", self.rate(small), "pairs/s", A=self.a, its_teacher=self.rate(large))
+            ours, theirs = (100 * evaluate(own, self.test).f1 for own in (small, large))
+        show("  on SemEval", ours, "F1", its_teacher=theirs)
+
+    def rules(self):
+        """The rules' words are runs of words from the documents, 20 rules for a relation."""
+        words = [word for text in self.texts for word in text["text"].split() if word.islower()]
+        wordings = dict.fromkeys(" ".join(words[at : at + 4]) for at in range(len(words)))
+        rules = [
+            {"relation": f"relation_{number // 20}", "pattern": f"SUBJ {wording} OBJ"}
+            for number, wording in enumerate([*wordings][:10_020])
+        ]
+        figures = defaultdict(list)
+        with Extractor(self.model, rules_db=self.scratch / "many.db") as extractor:
+
+            def add(rule):
+                extractor.rules.add([rule])
+                extractor.classify(self.pairs[:1])
+
+            for before, added in ([], rules[:10]), (rules[10:-10], rules[-10:]):
+                extractor.rules.add(before)
+                figures["rate"].append(self.rate(extractor))
+                figures["add"].append(1000 * median_seconds(add, added))
+        show("10,000 rules", figures["rate"][1], "pairs/s", none=figures["rate"][0])
+        show(
+            "  adding one, and the next answer",
+            figures["add"][1],
+            "ms",
+            the_first=figures["add"][0],
+        )
+
+    def scale(self):
+        texts = [document["text"] for document in self.texts]
+        with Extractor(self.model) as extractor:
+            short, long = (
+                seconds(extractor.extract, "\n\n".join(own)) for own in (texts[::10], texts)
+            )
+        show("a document ten times as long", long, "s", the_short=short)
+        small, large = self.command(self.texts[:150]), self.command(self.texts[:150] * 10)
+        show("a file ten times as large", large[0], "s", the_small=small[0])
+        show("  its memory", large[1], "MB", the_small=small[1])
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measures", nargs="*", help=f"default: {' '.join(MEASURES)}")
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--student", type=Path, nargs=2, metavar=("TEACHER", "STUDENT"))
     options = parser.parse_args()
-    pairs = read_instances(options.data / "semeval" / "TEST_FILE_FULL.TXT")
-    instances = [pair.unlabelled().model_dump(exclude_none=True) for pair in pairs]
-    documents = [{"text": GoldDocument(d).text} for d in redocred_documents(options.data, "test")]
-    figures = {}
-    with Extractor(options.model) as extractor:
-        figures["Python"] = measure(extractor.classify, extractor.extract, instances, documents)
     with tempfile.TemporaryDirectory() as scratch:
-        shared = ["--rules-db", f"{scratch}/rules.db"]
-        shared += ["--model", options.model] if options.model else []
-        with serving(*shared) as client:
-
-            def post(route, field):
-                return lambda own: client.post(route, json={field: own}).raise_for_status().json()
-
-            calls = post("/v1/classify", "instances"), post("/v1/extract", "documents")
-            figures["HTTP"] = measure(*calls, instances, documents)
-
-        def command(own):
-            lines = "".join(json.dumps(document) + "\n" for document in own).encode()
-            arguments = [sys.executable, "-m", "relground", "extract", "-", *shared]
-            subprocess.run(arguments, input=lines, stdout=subprocess.DEVNULL, check=True)
-
-        figures["command line, with its start"] = {
-            "one document, ms": 1000 * seconds(command, documents[:1]),
-            "documents/s, all in one call": len(documents) / seconds(command, documents),
-        }
-    figures["BERT-base"] = {"pairs/s, 32 a call": bert_pairs_a_second(instances[::6])}
-    for interface, own in figures.items():
-        print(interface, {name: round(value, 1) for name, value in own.items()})
+        benchmark = Benchmark(options, Path(scratch))
+        for name in options.measures or MEASURES:
+            getattr(benchmark, name)()
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ def own_environment(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("RELGROUND_")]:
             patch.delenv(name)
         patch.setenv("RELGROUND_RULES_DB", str(tmp_path_factory.mktemp("default") / "rules.db"))
+        patch.setenv("RELGROUND_WORKERS", "1")
         yield
 
 

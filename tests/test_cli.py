@@ -83,7 +83,7 @@ def test_evaluate_with_a_rule_file(tmp_path):
     ("options", "message"),
     [
         (["--model", "absent"], "cannot read absent/manifest.json"),
-        (["--device", "cuda"], "CPU only"),
+        (["--device", "cuda"], "no CUDA provider"),
         (["--host", "my host"], "is no IP address"),
         (["--rules-db", "mysql://user:secret@localhost/db"], "cannot keep rules in 'mysql'; give"),
     ],

@@ -15,7 +15,7 @@ def matches(pattern, sentence):
     """The subject is the word Z, and the object the word O."""
     keys = folded_words(sentence)
     subject, object_ = (Span(keys.index(key), keys.index(key) + 1) for key in "zo")
-    return ExactIndex([Pattern.parse(pattern)]).matches(keys, subject, object_) == [0]
+    return ExactIndex().extended({0: Pattern.parse(pattern)}).matches(keys, subject, object_) == [0]
 
 
 @pytest.mark.parametrize(
@@ -100,4 +100,6 @@ def test_a_pattern_cut_from_a_sentence_matches_it(words, data):
     places = data.draw(st.permutations(range(len(words))))
     subject, object_ = (Span(at, at + 1) for at in places[:2])
     pattern = Pattern.parse(pattern_text(words, subject, object_))
-    assert ExactIndex([pattern]).matches(folded_words(" ".join(words)), subject, object_) == [0]
+    assert ExactIndex().extended({0: pattern}).matches(
+        folded_words(" ".join(words)), subject, object_
+    ) == [0]

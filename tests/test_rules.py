@@ -1,3 +1,4 @@
+import random
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -228,3 +229,41 @@ def test_a_foreign_or_newer_database_is_left_as_it_is(shipped, tmp_path, script,
 def test_a_file_that_is_no_database(shipped, tmp_path):
     with pytest.raises(StoreError, match="file is not a database"):
         Extractor(shipped, rules_db=shutil.copy(__file__, tmp_path))
+
+
+def test_a_reader_that_follows_changes_answers_as_a_new_one_does(shipped, tmp_path):
+    rng, database = random.Random(0), tmp_path / "rules.db"
+    verbs = "bought sold sued praised joined visited funded left".split()
+    instances = [pair(f"Tarnwick {verb} Brell.", "Tarnwick", "Brell") for verb in verbs]
+    with (
+        Extractor(shipped, rules_db=database) as writer,
+        Extractor(shipped, rules_db=database) as follower,
+    ):
+        for _ in range(14):
+            stored, chance = writer.rules.list().rules, rng.random()
+            new = [
+                {
+                    "relation": f"r{rng.randrange(60)}",
+                    "pattern": f"SUBJ {rng.choice(['', '* '])}{verb} OBJ",
+                }
+                for verb in rng.choices(verbs, k=12)
+            ]
+            if chance < 0.6 or not stored:
+                writer.rules.add(new)
+            elif chance < 0.75:
+                writer.rules.remove(stored[-1].id)
+                writer.rules.add(new[:1])
+            elif chance < 0.9:
+                writer.rules.replace(rng.choice(stored).id, new[0] | {"match": "exact"})
+            else:
+                writer.rules.set_terms("FIRM", rng.sample(["Tarnwick", "Brell"], 1))
+            before = follower.rules.current()
+            answers = follower.classify(instances, top_k=100, explain=True)
+            with Extractor(shipped, rules_db=database) as fresh:
+                assert follower.rules.list() == fresh.rules.list()
+                assert answers == fresh.classify(instances, top_k=100, explain=True)
+        # An older version, which a request may still be using, stays as it was.
+        sizes = len(before.rules), len(before.soft.groups), len(before.by_relation)
+        follower.rules.add([{"relation": "last", "pattern": "SUBJ bought OBJ"}])
+        assert len(follower.rules.current().rules) == sizes[0] + 1
+        assert (len(before.rules), len(before.soft.groups), len(before.by_relation)) == sizes

@@ -76,10 +76,11 @@ def test_a_window_holds_its_core_and_fits(sizes, data):
 
 @given(st.lists(st.integers(1, 300)), st.integers(1, 600))
 def test_batches_hold_each_item_once_within_the_budget(lengths, budget):
-    batches = by_length(lengths, budget)
+    batches = by_length(lengths, budget, padding=20)
     assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
     for batch in batches:
         assert len(batch) == 1 or len(batch) * max(lengths[index] for index in batch) <= budget
+        assert sum(lengths[batch[-1]] - lengths[index] for index in batch) <= 20
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(1, 3), st.sampled_from(TAGGER_TYPES))))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
-from relground.decision import Verdicts
+from relground.decision import Verdicts, judge
 from relground.errors import naming, within
 from relground.extractor import PASSAGES_AT_A_TIME, Extractor
 from relground.formats.corpus import Corpus
@@ -48,9 +48,8 @@ def occurrences(
         scorer.names.index(name) for name in (scorer.names if relations is None else relations)
     ]
     for passages, owners in _passages(reader, corpus):
-        for at, reading in reader.read(passages):
-            passage = passages[at]
-            verdicts = Verdicts(scorer, passage, reading, columns, explain=False)
+        for at, verdicts in judge(reader, scorer, passages, columns, explain=False):
+            passage, reading = verdicts.passage, verdicts.reading
             if owners:
                 for pair, number in enumerate(owners[at]):
                     yield Occurrence(passage, reading, verdicts, 2 * pair, number)

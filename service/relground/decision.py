@@ -1,12 +1,12 @@
 """From a passage's scores to answers, each with the rule that explains it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
 from relground.model.graphs import Reading
-from relground.passages import Passage
+from relground.passages import Passage, Reader
 from relground.results import (
     Candidate,
     Decision,
@@ -17,7 +17,8 @@ from relground.results import (
     Triple,
     WordWeight,
 )
-from relground.scoring import Scorer
+from relground.rules.soft import ROWS_AT_A_TIME
+from relground.scoring import Scorer, Scores
 from relground.text.mentions import Argument
 
 RUNNERS_UP = 3
@@ -33,12 +34,18 @@ class Verdicts:
     """The answers for the pairs of one passage, among the relations in `columns`."""
 
     def __init__(
-        self, scorer: Scorer, passage: Passage, reading: Reading, columns: list[int], explain: bool
+        self,
+        scorer: Scorer,
+        passage: Passage,
+        reading: Reading,
+        scores: Scores,
+        columns: list[int],
+        explain: bool,
     ) -> None:
         self._scorer, self._index = scorer, scorer.index
-        self._passage, self._reading = passage, reading
+        self.passage, self.reading = passage, reading
         self._columns, self._explain = columns, explain
-        self._scores = scorer.score(passage, reading)
+        self._scores = scores
         self.values = self._scores.values[:, columns]
 
     @property
@@ -48,7 +55,7 @@ class Verdicts:
 
     def triples(self, threshold: float) -> Iterator[Triple]:
         """Every relation that reaches the threshold; a symmetric one in the order of the text."""
-        passage = self._passage
+        passage = self.passage
         found = self.values >= threshold
         found[1::2] &= ~self._scorer.symmetric[self._columns]
         sentence = Offsets(*passage.words.characters(passage.sentence))
@@ -84,12 +91,13 @@ class Verdicts:
 
     def _strength(self, row: int, number: int) -> tuple[float, ...]:
         """Between exact matches: more confirmed types, more literal words, then similarity."""
-        pattern = self._index.rules[number].parsed
+        entry = self._index.entries[number]
+        pattern = entry.rule.parsed
         types = (pattern.subject_type is not None) + (pattern.object_type is not None)
-        return types, pattern.literal_words, self._similarity(row, number)
+        return types, pattern.literal_words, self._similarity(row, number), entry.from_user
 
     def _similarity(self, row: int, number: int) -> float:
-        return float(self._reading.vectors[row] @ self._index.vectors[number])
+        return float(self.reading.vectors[row] @ self._index.entries[number].vector)
 
     def _candidate(self, row: int, column: int) -> Candidate:
         from_rule = self._scores.from_rule[row, column]
@@ -114,23 +122,22 @@ class Verdicts:
         numbers = index.by_relation.get(name)
         if not numbers:
             return None
-        similarities = self._reading.vectors[rows] @ index.vectors[numbers].T
+        similarities = self.reading.vectors[rows] @ index.vectors(name).T
         order = np.argsort(-similarities, axis=None, kind="stable").tolist()
-        places = [divmod(at, len(numbers)) for at in order]
         usable = (
             (way, at)
-            for way, at in places
+            for way, at in (divmod(place, len(numbers)) for place in order)
             if self._admits(rows[way], numbers[at])
             and (index.matches_softly(numbers[at]) or not from_rule)
         )
-        way, at = next(usable, places[0])
+        way, at = next(usable, divmod(order[0], len(numbers)))
         return self._match(numbers[at], float(similarities[way, at]), False)
 
     def _exact(self, row: int) -> list[int]:
-        return self._scorer.exact_matches(self._index.exact, self._passage, self._reading, row)
+        return self._scorer.exact_matches(self._index.exact, self.passage, self.reading, row)
 
     def _admits(self, row: int, number: int) -> bool:
-        subject, object_ = (self._passage.arguments[n].typing for n in self._passage.pairs[row])
+        subject, object_ = (self.passage.arguments[n].typing for n in self.passage.pairs[row])
         pattern = self._index.rules[number].parsed
         return subject.admits(pattern.subject_type) and object_.admits(pattern.object_type)
 
@@ -141,16 +148,17 @@ class Verdicts:
     def _explanation(self, row: int, chosen: RuleMatch | None) -> Explanation | None:
         if not self._explain:
             return None
-        words, index = self._passage.words, self._index
-        weights = zip(range(*self._passage.span), self._reading.weights[row].tolist(), strict=True)
-        allowed = {self._scorer.names[column] for column in self._columns}
-        similarities, exact = index.vectors @ self._reading.vectors[row], self._exact(row)
+        words, index = self.passage.words, self._index
+        weights = zip(range(*self.passage.span), self.reading.weights[row].tolist(), strict=True)
+        allowed = [name for name in self.names if name in index.by_relation]
+        numbers = [number for name in allowed for number in index.by_relation[name]]
+        vector, exact = self.reading.vectors[row], self._exact(row)
+        similarities = np.concatenate([[], *(index.vectors(name) @ vector for name in allowed)])
         others = (
-            self._match(number, float(similarities[number]), number in exact)
-            for number in np.argsort(-similarities, kind="stable").tolist()
-            if index.rules[number].relation in allowed
-            and index.rules[number].id != (chosen and chosen.id)
-            and self._admits(row, number)
+            self._match(numbers[at], float(similarities[at]), numbers[at] in exact)
+            for at in np.argsort(-similarities, kind="stable").tolist()
+            if index.rules[numbers[at]].id != (chosen and chosen.id)
+            and self._admits(row, numbers[at])
         )
         return Explanation(
             [
@@ -159,3 +167,24 @@ class Verdicts:
             ],
             list(islice(others, RUNNERS_UP)),
         )
+
+
+def judge(
+    reader: Reader, scorer: Scorer, passages: Sequence[Passage], columns: list[int], explain: bool
+) -> Iterator[tuple[int, Verdicts]]:
+    """Read passages, and give the index and verdicts of each that has pairs, in no set order."""
+    readings = reader.read(passages)
+    while group := _some(readings):
+        near = scorer.index.soft.similarities([reading.vectors for _, reading in group])
+        for (at, reading), similarities in zip(group, near, strict=True):
+            scores = scorer.score(passages[at], reading, similarities)
+            yield at, Verdicts(scorer, passages[at], reading, scores, columns, explain)
+
+
+def _some(readings: Iterator[tuple[int, Reading]]) -> list[tuple[int, Reading]]:
+    """The next few, until they have enough pairs to match against the rules together."""
+    group, rows = [], 0
+    while rows < ROWS_AT_A_TIME // 2 and (found := next(readings, None)):
+        group.append(found)
+        rows += len(found[1].vectors)
+    return group

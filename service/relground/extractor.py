@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from relground import limits
-from relground.decision import Verdicts, entity
+from relground.decision import Verdicts, entity, judge
 from relground.errors import within
+from relground.model.backends import BackendName, Device
 from relground.model.bundle import Bundle
-from relground.model.session import Device, Model
+from relground.model.session import Model
 from relground.passages import Passage, Reader
 from relground.results import Decision, Extraction, RelationInfo, Results
 from relground.rulebook import Rulebook, RuleLike
@@ -39,12 +40,13 @@ class Extractor:
         rules: Iterable[RuleLike] = (),
         threads: int | None = None,
         device: Device = "auto",
+        backend: BackendName = "onnx",
         only: Part | None = None,
     ) -> None:
         bundle = model if isinstance(model, Bundle) else Bundle.open(model)
         self.manifest = bundle.manifest
         self.label = bundle.label
-        self.model = Model(bundle, threads, device)
+        self.model = Model(bundle, threads, device, backend)
         self.rules = Rulebook(bundle, self.model, rules_db, rules)
         self._only = only
         self._scorer = Scorer(self.manifest, self.rules.current(), only)
@@ -158,6 +160,7 @@ class _Run:
     def verdicts(self, passages: Sequence[Passage]) -> Iterator[tuple[int, Verdicts]]:
         for start in range(0, len(passages), PASSAGES_AT_A_TIME):
             part = passages[start : start + PASSAGES_AT_A_TIME]
-            for at, reading in self.reader.read(part):
-                verdicts = Verdicts(self._scorer, part[at], reading, self._columns, self._explain)
+            for at, verdicts in judge(
+                self.reader, self._scorer, part, self._columns, self._explain
+            ):
                 yield start + at, verdicts

@@ -6,6 +6,7 @@ from relground.errors import RuleConflict
 from relground.model.bundle import Relation
 from relground.results import RuleWarning
 from relground.rules.index import RuleIndex
+from relground.rules.listing import listed
 from relground.rules.rule import Rule
 from relground.rules.soft import Floats
 from relground.text.terms import term_type
@@ -30,9 +31,7 @@ class RuleChecker:
         self._symmetric = index.symmetric | {rule.relation for rule in new if rule.symmetric}
         self._symmetric |= {relation.name for relation in relations if relation.symmetric}
         self._backwards: dict[str, str] = {}
-        self._by_wording: dict[object, list[Rule]] = {}
-        for rule in [*index.rules[: index.acting], *new]:
-            self._by_wording.setdefault(rule.parsed.wording, []).append(rule)
+        self._by_wording = listed(index.by_wording, ((rule.parsed.wording, rule) for rule in new))
 
     def check_direction(self, rule: Rule, both_ways: Floats, force: bool) -> None:
         """Refuse a rule that reads backwards or, if forced, keep that for its warnings.
@@ -46,7 +45,7 @@ class RuleChecker:
         backwards = not _takes(relation, *types) and _takes(relation, *types[::-1])
         own = self._index.by_relation.get(relation.name, [])
         if own and not backwards and _takes(relation, *types[::-1]):
-            written, swapped = (both_ways @ self._index.vectors[own].T).max(axis=1)
+            written, swapped = (both_ways @ self._index.vectors(relation.name).T).max(axis=1)
             backwards = swapped >= max(BACKWARDS_SIMILARITY, written + BACKWARDS_MARGIN)
         if backwards:
             swapped_text = rule.parsed.swapped().text

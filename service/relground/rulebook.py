@@ -82,7 +82,7 @@ class Rulebook:
         self._relations = bundle.manifest.relations
         self._model = model
         self._fixed = unpack_rules(bundle)
-        self._encodings: dict[str, Floats] = {}
+        self._encodings: dict[str, Floats] = {}  # Of the stored rules, by key.
         self._lock = threading.Lock()
         self._index = RuleIndex(-1, self._fixed, {})
         rules = _checked_syntax(extra)
@@ -111,10 +111,8 @@ class Rulebook:
     def add(self, rules: Iterable[RuleLike], *, force: bool = False) -> RulesWritten:
         """Store rules. One that exists already is returned as it is."""
         checked = _checked_syntax(rules)
-        index, stored = self._snapshot()
-        checker = RuleChecker(index, self._relations, checked)
-        existing = {rule.key for rule in stored.values()}
-        encodings = self._vetted(checked, checker, force, existing)
+        checker = RuleChecker(self.current(), self._relations, checked)
+        encodings = self._vetted(checked, checker, force, self._encodings)
         written, version = self._store.add(checked, _as_bytes(checked, encodings))
         return RulesWritten(
             written, version, [w for rule in written for w in checker.warnings(rule)]
@@ -165,14 +163,25 @@ class Rulebook:
     def _snapshot(self) -> tuple[RuleIndex, dict[str, Rule]]:
         with self._lock:
             if self._store.version() != self._index.version:
-                version, rules, terms = self._store.read()
-                # An unchanged rule keeps its object, and with it the key that it has worked out.
-                rules = [old if (old := self._stored.get(r.id)) and old == r else r for r in rules]
-                self._encodings = self._encodings_of(rules)
-                entries = [EncodedRule(rule, self._encodings[rule.key]) for rule in rules]
-                self._index = RuleIndex(version, entries + self._fixed, terms)
-                self._stored = {rule.id: rule for rule in rules}
+                self._catch_up()
             return self._index, self._stored
+
+    def _catch_up(self) -> None:
+        if added := self._store.added(self._index.version, len(self._stored)):
+            version, rules = added
+            encodings = self._encodings_of(rules)
+            entries = [EncodedRule(rule, encodings[rule.key]) for rule in rules]
+            self._index = self._index.extended(version, entries)
+            self._encodings = self._encodings | encodings
+            self._stored = self._stored | {rule.id: rule for rule in rules}
+            return
+        version, rules, terms = self._store.read()
+        # An unchanged rule keeps its object, and with it the key that it has worked out.
+        rules = [old if (old := self._stored.get(r.id)) and old == r else r for r in rules]
+        self._encodings = self._encodings_of(rules)
+        entries = [EncodedRule(rule, self._encodings[rule.key]) for rule in rules]
+        self._index = RuleIndex(version, self._fixed + entries, terms)
+        self._stored = {rule.id: rule for rule in rules}
 
     def _encodings_of(self, rules: Sequence[Rule]) -> dict[str, Floats]:
         known = {

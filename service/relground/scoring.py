@@ -15,7 +15,7 @@ from relground.model.graphs import Reading, sigmoid
 from relground.passages import Passage
 from relground.rules.exact import ExactIndex
 from relground.rules.index import RuleIndex
-from relground.rules.soft import features, reversed_rows
+from relground.rules.soft import Floats, features, reversed_rows
 from relground.schema import NO_RELATION
 from relground.text.types import Typing
 
@@ -63,8 +63,11 @@ class Scorer:
         # Some relations are doubts themselves, such as "plans to acquire".
         self._affirming = np.array([not _mostly_denying(index, r.name) for r in known])
         self._affirming_groups = np.array([not group.denying for group in groups])
-        # Groups of one relation stand together.
-        self._soft_columns, self._soft_starts = _runs([self._columns[g.relation] for g in groups])
+        columns = np.array([self._columns[group.relation] for group in groups], np.intp)
+        self._by_column = columns.argsort(kind="stable")
+        self._soft_columns, self._soft_starts = np.unique(
+            columns[self._by_column], return_index=True
+        )
 
         @lru_cache(maxsize=1024)
         def suits(typing: Typing) -> Mask:
@@ -72,11 +75,14 @@ class Scorer:
                 [[*map(typing.suits, (r.subject_types, r.object_types))] for r in known]
             )
 
+        kinds: dict[str | None, int] = {}
+        asked = ((group.subject_type, group.object_type) for group in groups)
+        slots = np.array([[kinds.setdefault(kind, len(kinds)) for kind in own] for own in asked])
+
         @lru_cache(maxsize=1024)
         def admits(typing: Typing) -> Mask:
-            return np.array(
-                [[*map(typing.admits, (g.subject_type, g.object_type))] for g in groups]
-            )
+            admitted: Mask = np.array([*map(typing.admits, kinds)], bool)[slots]
+            return admitted
 
         self._suits, self._admits = suits, admits
 
@@ -89,7 +95,8 @@ class Scorer:
                 raise InvalidInput(message, f"relations[{number}]")
         return sorted({self._columns[name] for name in relations or self.names})
 
-    def score(self, passage: Passage, reading: Reading) -> Scores:
+    def score(self, passage: Passage, reading: Reading, similarities: Floats) -> Scores:
+        """`similarities` are those of the reading's vectors to the soft index's groups."""
         pairs = np.array(passage.pairs)
         typings = [argument.typing for argument in passage.arguments]
         stated = 1 - reading.denial[:, None].astype(np.float64)
@@ -110,10 +117,10 @@ class Scorer:
         scores.from_rule[:, known:] = True
         if self.index.soft.groups:
             *weights, bias = self._calibration.matcher
-            terms = features(self.index.soft.similarities(reading.vectors), reading.link)
+            terms = features(similarities, reading.link)
             odds = sum(weight * term for weight, term in zip(weights, terms, strict=True)) + bias
             by_group = gated(odds, self._affirming_groups, self._admits)
-            soft = np.maximum.reduceat(by_group, self._soft_starts, axis=1)
+            soft = np.maximum.reduceat(by_group[:, self._by_column], self._soft_starts, axis=1)
             others = scores.values[:, self._soft_columns]
             scores.from_rule[:, self._soft_columns] |= soft > others
             scores.values[:, self._soft_columns] = np.maximum(soft, others)
@@ -121,7 +128,7 @@ class Scorer:
             better = self.symmetric & (reversed_rows(scores.values) > scores.values)
             scores.values = np.where(better, reversed_rows(scores.values), scores.values)
             scores.from_rule = np.where(better, reversed_rows(scores.from_rule), scores.from_rule)
-        if self.index.acting:
+        if self.index.exact_acting:
             self._apply_exact(passage, reading, scores)
         return scores
 
@@ -165,9 +172,3 @@ def _mostly_denying(index: RuleIndex, relation: str) -> bool:
     entries = (index.entries[number] for number in index.by_relation.get(relation, ()))
     denying = [entry.denying for entry in entries if not entry.from_user]
     return 2 * sum(denying) > len(denying)
-
-
-def _runs(values: Sequence[int]) -> tuple[list[int], list[int]]:
-    """The value and the start of each run of equal values."""
-    starts = [at for at, value in enumerate(values) if not at or value != values[at - 1]]
-    return [values[at] for at in starts], starts

@@ -1,15 +1,20 @@
 """A server's settings. Each is also a `RELGROUND_*` environment variable."""
 
 from pathlib import Path
+from typing import Any
 
+import joblib
 import platformdirs
 from pydantic import Field
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from relground.model.session import Device
+from relground.extractor import Extractor
+from relground.model.backends import BackendName, Device
 
 PREFIX = "RELGROUND_"
 DEFAULT_RULES_DB = str(platformdirs.user_data_path("relground", appauthor=False) / "rules.db")
+# Each holds a copy of the model, and a few are enough to keep many threads fed.
+DEFAULT_WORKERS = min(4, int(joblib.cpu_count()))
 
 
 class Settings(BaseSettings):
@@ -20,10 +25,15 @@ class Settings(BaseSettings):
     model: Path | None = None
     host: str = "127.0.0.1"
     port: int = 3000
-    workers: int = 1
+    workers: int = DEFAULT_WORKERS
     device: Device = "auto"
+    backend: BackendName = "onnx"
     rules_db: str = DEFAULT_RULES_DB
     api_key: str | None = Field(None, repr=False)
+
+    def extractor(self, threads: int | None = None) -> Extractor:
+        where: dict[str, Any] = self.model_dump(include={"rules_db", "device", "backend"})
+        return Extractor(self.model, threads=threads, **where)
 
     def environment(self) -> dict[str, str]:
         values = self.model_dump(exclude_none=True)

@@ -49,3 +49,15 @@ class DualReOptions(RunOptions):
     prior: Prior = "predicted"
     equal_weights: bool = False
     promoted: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DistillOptions:
+    corpus: Path
+    out: Path
+    model: Path | None = None
+    terms: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    layers: int = 2
+    seed: int = 0
+    steps: int | None = None
+    precision: Precision | None = None

@@ -29,6 +29,11 @@ class Checkpoint:
     path: Path
     fingerprint: str  # Of the run's files and options. Another run's checkpoint is not used.
 
+    @classmethod
+    def beside(cls, out: Path, fingerprint: str) -> "Checkpoint":
+        out = out.resolve()
+        return cls(out.with_name(f".{out.name}.checkpoint"), fingerprint)
+
     def load(self, device: torch.device) -> dict[str, Any] | None:
         if not self.path.exists():
             return None

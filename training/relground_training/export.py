@@ -21,6 +21,7 @@ from relground.rules.rule import Rule
 from relground.text.words import Span
 from relground_training.graphs import export_graphs, rebuild_classifier, rebuild_network
 from relground_training.keeping import general_items
+from relground_training.loop import say
 from relground_training.network import Network
 
 WINDOW = 160
@@ -39,14 +40,21 @@ def make_bundle(
     name: str,
     relations: Sequence[Relation],
     rules: Mapping[Rule, bool],
-    precision: Precision,
+    precision: Precision | None,
     sample: Sequence[Item],
     lender: Bundle | None = None,
 ) -> Bundle:
     """`rules` says of each rule whether it acts. Export is checked on the pairs of `sample`.
 
     With a `lender`, the network only classifies, and that bundle's main one tags and matches.
+    With no `precision`, it is int8 if that agrees with torch, and else fp32.
     """
+    if not precision:
+        try:
+            return make_bundle(network, name, relations, rules, "int8", sample, lender)
+        except ParityError as error:
+            say(f"Exporting in fp32 instead: {error.message.partition(';')[0]}")
+            precision = "fp32"
     files, longest = export_graphs(network, precision), network.encoder.longest
     settings, special = network.encoder.settings(), network.vocabulary.special
     own = None
@@ -70,7 +78,7 @@ def make_bundle(
         encoder=settings,
         classifier=own,
     )
-    model = Model(Bundle(manifest, files))
+    model = Model(Bundle(manifest, files), device="cpu")
     parity = check_parity(network, model, manifest, sample[: PARITY_PAIRS[precision]])
     return _sealed(manifest.model_copy(update={"scores": parity}), files | pack_rules(model, rules))
 
@@ -96,7 +104,11 @@ def export_again(model: Path | None, out: Path, precision: Precision) -> None:
 
 def revised(bundle: Bundle, rules: Mapping[Rule, bool] | None = None, **fields: Any) -> Bundle:
     """The same graphs, with other rules or other fields in the manifest."""
-    files = bundle.files if rules is None else bundle.files | pack_rules(Model(bundle), rules)
+    files = (
+        bundle.files
+        if rules is None
+        else bundle.files | pack_rules(Model(bundle, device="cpu"), rules)
+    )
     return _sealed(bundle.manifest.model_copy(update=fields), files)
 
 
@@ -129,7 +141,7 @@ def check_parity(
         gap = max(
             gap, np.abs(sigmoid(exported) - sigmoid(odds)).max(), np.abs(nearness).max(initial=0)
         )
-        same = _labels(exported) == _labels(odds)
+        same = labels_of(exported) == labels_of(odds)
         agreement = min(agreement, same[: len(sample)].mean())
     if precision == "fp32" and not gap <= FP32_TOLERANCE:
         raise ParityError(
@@ -143,7 +155,7 @@ def check_parity(
     return {"label_agreement_with_torch": round(float(agreement), 4)}
 
 
-def _labels(odds: Any) -> Any:
+def labels_of(odds: Any) -> Any:
     """The best relation, or -1 where it is less likely than not."""
     return np.where(odds.max(axis=1) >= 0, odds.argmax(axis=1), -1)
 

@@ -12,11 +12,10 @@ from relground_training.classes import class_log_chances
 from relground_training.general.templates import Names, core_templates, open_relations
 from relground_training.network import Network, Outputs
 from relground_training.task import Task
-from relground_training.variations import as_sentence, cropped
+from relground_training.variations import as_sentence, cropped, denied
 
 GENERAL, OWN = 5, 2  # Sentences in one step.
 UNLIKE, SILENCE = 0.45, 0.1  # A similarity, and the weight of the loss on pairs under it.
-_DENIALS = ("not", "never", "did not", "does not", "is not", "may", "no longer", "has never")
 
 
 def general_items(count: int, rng: random.Random) -> list[Item]:
@@ -36,13 +35,6 @@ def general_items(count: int, rng: random.Random) -> list[Item]:
     return items
 
 
-def _denied(item: Item, rng: random.Random) -> Item:
-    first, added = min(item.mentions), rng.choice(_DENIALS).split()
-    words = [*item.words[: first.end], *added, *item.words[first.end :]]
-    mentions = [one if one.start < first.end else one.shifted(len(added)) for one in item.mentions]
-    return Item(words, mentions, item.pairs)
-
-
 class Keeper:
     """Holds what the frozen starting model says of general sentences and of the corpus's."""
 
@@ -51,7 +43,7 @@ class Keeper:
         self._general = general_items(min(1500, GENERAL * steps), rng)
         # Most corpora deny too seldom to keep the model alert to it, so half of these are made to.
         own = [cropped(item, 6, 3) for item in rng.choices(corpus, k=min(600, OWN * steps))]
-        self._own = own[::2] + [_denied(item, rng) for item in own[1::2]]
+        self._own = own[::2] + [denied(item, rng) for item in own[1::2]]
         items = [*self._general, *self._own]
         taught = teacher.predict(items).parts([[item] for item in items])
         self._known = dict(zip(items, taught, strict=True))

@@ -16,7 +16,6 @@ from relground_training.course import Checkpoint, Method, run_course
 from relground_training.encoders.pair_head import PairHead
 from relground_training.encoders.recurrent import RecurrentHead
 from relground_training.export import (
-    ParityError,
     check_destination,
     make_bundle,
     revised,
@@ -53,8 +52,7 @@ class Run:
         )
         if not self._borrows and isinstance(self.network.head, PairHead):
             self.network.head.fork()
-        out, fingerprint = options.out.resolve(), self._inputs.fingerprint(start.label)
-        self._checkpoint = Checkpoint(out.with_name(f".{out.name}.checkpoint"), fingerprint)
+        self._checkpoint = Checkpoint.beside(options.out, self._inputs.fingerprint(start.label))
         self.task = self._read_task()
 
     def _read_task(self) -> Task:
@@ -139,13 +137,7 @@ class Run:
         sample = self._rng.sample(items, len(items))
         parts = self.network, options.out.resolve().name, self.task.relations, rules
         lender = self._start if self._borrows else None
-        try:
-            return make_bundle(*parts, options.precision or "int8", sample, lender)
-        except ParityError as error:
-            if options.precision:
-                raise
-            say(f"Exporting in fp32 instead: {error.message.partition(';')[0]}")
-            return make_bundle(*parts, "fp32", sample, lender)
+        return make_bundle(*parts, options.precision, sample, lender)
 
     def _judged(self) -> Judged:
         """The best pairs at hand to score the model on."""

@@ -10,6 +10,7 @@ from relground.text.words import PLACEHOLDER, Span
 # Words kept on either side of a pair. Short stretches train twice as fast, and show where to look.
 NEAR, FAR = (0, 1, 2, 3, 5, 8), (2, 4, 8, 40, 40)
 HIDDEN = 0.5  # Of the words between, where they are blurred.
+_DENIALS = ("not", "never", "did not", "does not", "is not", "may", "no longer", "has never")
 
 
 def cropped(item: Item, before: int, after: int) -> Item:
@@ -38,6 +39,24 @@ def varied(
         hidden = range(*rng.choice(item.mentions))
     words = [PLACEHOLDER if at in hidden else word for at, word in enumerate(item.words)]
     return Item(words, item.mentions, item.pairs)
+
+
+def with_mention(item: Item, end: int, words: Sequence[str]) -> Item:
+    """With these words in place of one of its two mentions."""
+    old = item.mentions[end]
+    if old.overlaps(item.mentions[1 - end]):
+        return item
+    growth = len(words) - (old.end - old.start)
+    mentions = [one.shifted(growth) if one.start >= old.end else one for one in item.mentions]
+    mentions[end] = Span(old.start, old.end + growth)
+    return Item([*item.words[: old.start], *words, *item.words[old.end :]], mentions, item.pairs)
+
+
+def denied(item: Item, rng: random.Random) -> Item:
+    first, added = min(item.mentions), rng.choice(_DENIALS).split()
+    words = [*item.words[: first.end], *added, *item.words[first.end :]]
+    mentions = [one if one.start < first.end else one.shifted(len(added)) for one in item.mentions]
+    return Item(words, mentions, item.pairs)
 
 
 def with_stray_pair(item: Item, rng: random.Random) -> Item:

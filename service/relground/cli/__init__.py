@@ -16,6 +16,7 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(extract.extract)
 app.command()(evaluate.evaluate)
+app.command()(train.distill)
 rules.rules_app.command()(corpus.mine)
 rules.rules_app.command()(corpus.check)
 app.add_typer(rules.rules_app, name="rules")

@@ -34,7 +34,7 @@ def evaluate(
 ) -> None:
     """Score a bundle on labelled pairs, through the code that serves it."""
     pairs = read_instances(data, labelled=True)
-    with options.open_extractor(model, rules_db, rules, only) as extractor:
+    with options.open_extractor(model, rules_db, rules, only=only) as extractor:
         result = evaluation.evaluate(extractor, pairs, relations=relations, threshold=threshold)
         known = {relation.name for relation in extractor.relations()}
     if unknown := sorted(result.relations.keys() - known):

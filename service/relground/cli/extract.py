@@ -35,6 +35,8 @@ def extract(
         Format | None, typer.Option("--format", help="Default: csv for --out *.csv, else jsonl.")
     ] = None,
     out: options.OutOption = None,
+    device: options.DeviceOption = "auto",
+    backend: options.BackendOption = "onnx",
 ) -> None:
     """Find entities and triples in documents."""
     if not files and text is None:
@@ -46,7 +48,10 @@ def extract(
     given = [] if text is None else [Sourced("--text", parse(Document, {"text": text}))]
     documents = chain(given, *map(read_documents, files or ()))
     format_ = format_ or ("csv" if out and out.suffix.lower() == ".csv" else "jsonl")
-    with options.open_extractor(model, rules_db, rules) as extractor, output(out) as stream:
+    with (
+        options.open_extractor(model, rules_db, rules, device=device, backend=backend) as extractor,
+        output(out) as stream,
+    ):
         write = result_writer(format_, stream)
         for group in _groups(documents):
             with naming("documents", [sourced.source for sourced in group].__getitem__):

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
 from relground.errors import naming
 from relground.extractor import Extractor
 from relground.formats.rules import read_rules
+from relground.model.backends import BackendName, Device
 from relground.rules.store import RuleStore
 from relground.schema import NewRule
-from relground.scoring import Part
 
 ModelOption = Annotated[
     Path | None,
@@ -21,6 +21,12 @@ ModelOption = Annotated[
 RulesDbOption = Annotated[
     str,
     typer.Option("--rules-db", envvar="RELGROUND_RULES_DB", help="A file, or sqlite:///FILE."),
+]
+DeviceOption = Annotated[
+    Device, typer.Option(envvar="RELGROUND_DEVICE", help="auto takes a GPU where one works.")
+]
+BackendOption = Annotated[
+    BackendName, typer.Option(envvar="RELGROUND_BACKEND", help="torch needs the train extra.")
 ]
 RulesOption = Annotated[
     Path | None, typer.Option("--rules", help="A rule file to apply, without storing it.")
@@ -55,9 +61,9 @@ def naming_rules(file: Path | None) -> AbstractContextManager[None]:
 
 
 def open_extractor(
-    model: Path | None, rules_db: str | None, rules: Path | None, only: Part | None = None
+    model: Path | None, rules_db: str | None, rules: Path | None, **options: Any
 ) -> Extractor:
     with naming_rules(rules):
         return Extractor(
-            model, rules_db=rules_db, rules=read_rules(rules) if rules else (), only=only
+            model, rules_db=rules_db, rules=read_rules(rules) if rules else (), **options
         )

@@ -1,4 +1,4 @@
-"""`relground train` and `relground export`. They import torch only when they run."""
+"""`relground train`, `distill` and `export`. They import torch only when they run."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +11,14 @@ from relground.cli import options
 from relground.errors import RelgroundError
 from relground.model.bundle import Precision
 from relground.settings import DEFAULT_RULES_DB
-from relground.training_options import DualReMethod, DualReOptions, NeroLoss, NeroOptions, Prior
+from relground.training_options import (
+    DistillOptions,
+    DualReMethod,
+    DualReOptions,
+    NeroLoss,
+    NeroOptions,
+    Prior,
+)
 
 train_app = typer.Typer(help="Train a model.", no_args_is_help=True)
 export_app = typer.Typer(help="Write a bundle in another form.", no_args_is_help=True)
@@ -104,6 +111,23 @@ def dualre(
     with _train_extra():
         from relground_training.dualre.run import train_dualre
     train_dualre(DualReOptions(**given))
+
+
+def distill(
+    corpus: options.CorpusOption,
+    out: Out,
+    model: options.ModelOption = None,
+    layers: Annotated[int, typer.Option(min=1, help="More are slower, and lose less.")] = 2,
+    seed: Seed = 0,
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: 1,500.")] = None,
+    precision: OutPrecision = None,
+    rules_db: TermsDb = DEFAULT_RULES_DB,
+) -> None:
+    """Train a small, fast student of a bundle on unlabelled text."""
+    given = _with_terms(locals())
+    with _train_extra():
+        from relground_training.distill import run
+    run.distill(DistillOptions(**given))
 
 
 def _with_terms(arguments: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from relground import limits
 from relground.extractor import Extractor
 from relground.http import metrics
+from relground.http.batcher import Batcher
 from relground.http.failures import Error, handle_failures
 from relground.results import Decision, Extraction, RelationInfo, Results
 from relground.rulebook import RuleList, RulesWritten, TermLists
@@ -27,6 +28,11 @@ api = FastAPI(
     redoc_url=None,
 )
 handle_failures(api)
+
+
+def serve_from(extractor: Extractor) -> None:
+    api.state.extractor = extractor
+    api.state.classifier, api.state.finder = Batcher(extractor.classify), Batcher(extractor.extract)
 
 
 async def _extractor(request: Request) -> Extractor:
@@ -51,6 +57,7 @@ class Relations:
 class Info:
     version: str
     model: str
+    backend: str
     device: str
     threads: int
     precision: str
@@ -67,19 +74,25 @@ def _refuse_too_many(items: Sized, field: str) -> None:
 
 
 @api.post("/v1/classify")
-def classify(request: ClassifyRequest, extractor: Served) -> Results[Decision]:
+async def classify(request: ClassifyRequest) -> Results[Decision]:
     """The best relation, or none, for each ordered pair."""
     _refuse_too_many(request.instances, "instances")
-    results = extractor.classify(**dict(request))
+    options = dict(request)
+    results: Results[Decision] = await api.state.classifier.answer(
+        options.pop("instances"), **options
+    )
     metrics.count_answers(results)
     return results
 
 
 @api.post("/v1/extract")
-def extract(request: ExtractRequest, extractor: Served) -> Results[Extraction]:
+async def extract(request: ExtractRequest) -> Results[Extraction]:
     """The entities and the triples of each document."""
     _refuse_too_many(request.documents, "documents")
-    results = extractor.extract(**dict(request))
+    options = dict(request)
+    results: Results[Extraction] = await api.state.finder.answer(
+        options.pop("documents"), **options
+    )
     metrics.count_answers(triple for result in results for triple in result.triples)
     return results
 
@@ -141,9 +154,10 @@ def info(extractor: Served) -> Info:
     return Info(
         version=api.version,
         model=extractor.label,
-        device=extractor.model.device,
+        backend=extractor.model.backend.name,
+        device=extractor.model.backend.device,
         threads=extractor.model.threads,
-        precision=manifest.precision,
+        precision=extractor.model.backend.precision,
         calibrated=manifest.calibrated,
         threshold=manifest.threshold,
         rules_version=extractor.rules.current().version,

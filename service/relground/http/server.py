@@ -6,7 +6,6 @@ import socket
 import tempfile
 
 from relground.errors import InvalidInput
-from relground.extractor import Extractor
 from relground.rules.store import database_file
 from relground.settings import Settings
 
@@ -15,7 +14,7 @@ def serve(settings: Settings) -> None:
     """Serve until interrupted. What can fail does so here, once, and not in each worker."""
     host = "127.0.0.1" if settings.host == "localhost" else settings.host
     _check_address(host, settings.port)
-    Extractor(settings.model, rules_db=settings.rules_db, device=settings.device).close()
+    settings.extractor().close()
     # Workers start in another folder.
     absolute = {
         "host": host,

@@ -8,9 +8,8 @@ import time
 import bentoml
 import joblib
 
-from relground.extractor import Extractor
 from relground.http.gate import Gate
-from relground.http.routes import api
+from relground.http.routes import api, serve_from
 from relground.settings import Settings
 
 settings = Settings()
@@ -36,12 +35,9 @@ def _end_with(supervisor: int) -> None:
 class Relground:
     def __init__(self) -> None:
         threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
-        api.state.extractor = Extractor(
-            settings.model,
-            rules_db=settings.rules_db,
-            threads=max(1, joblib.cpu_count() // settings.workers),
-            device=settings.device,
-        )
+        # Twice its share, so that one large request can use an idle worker's core.
+        cpus = joblib.cpu_count()
+        serve_from(settings.extractor(max(1, min(cpus, 2 * cpus // settings.workers))))
 
 
 Relground.add_asgi_middleware(Gate, api=api, settings=settings)  # type: ignore[attr-defined]

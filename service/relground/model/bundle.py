@@ -73,9 +73,13 @@ class Manifest(BaseModel):
     checksums: dict[str, str] = {}
 
     @property
+    def prefixes(self) -> list[str]:
+        return ["", CLASSIFIER] if self.classifier else [""]
+
+    @property
     def networks(self) -> list[str]:
         """The names of the files that hold graphs and tokenizers."""
-        return [*NETWORK, *(CLASSIFIER + name for name in NETWORK if self.classifier)]
+        return [prefix + name for prefix in self.prefixes for name in NETWORK]
 
     @property
     def files(self) -> list[str]:

@@ -2,40 +2,41 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Literal
 
 import joblib
 import numpy as np
 
-from relground.errors import InvalidInput
+from relground.model.backends import BackendName, Device, open_backend
+from relground.model.batching import Lanes
 from relground.model.bundle import CLASSIFIER, Bundle
-from relground.model.graphs import PIECES_PER_BATCH, ChoosePairs, Graphs, Reading
+from relground.model.graphs import ChoosePairs, Graphs, Reading
 from relground.model.items import Item
 from relground.model.pieces import Ints
 from relground.model.tags import Floats
 from relground.text.words import Span
 
-Device = Literal["auto", "cpu", "cuda"]
-
-# A separate classifier may hold a copy of the sentence for each pair, so it takes fewer at a time.
-_CLASSIFIER_PAIRS, _CLASSIFIER_PASSAGES = 128, 64
+_CLASSIFIER_PASSAGES = 64  # Read by a separate classifier at a time.
 
 
 class Model:
-    def __init__(self, bundle: Bundle, threads: int | None = None, device: Device = "auto") -> None:
-        if device == "cuda":
-            raise InvalidInput("this release serves on the CPU only; use 'cpu' or 'auto'", "device")
-        self.device = "cpu"
-        # ONNX Runtime's own default ignores a container's CPU quota; joblib's count does not.
+    def __init__(
+        self,
+        bundle: Bundle,
+        threads: int | None = None,
+        device: Device = "auto",
+        backend: BackendName = "onnx",
+    ) -> None:
+        self.backend = open_backend(bundle, backend, device)
+        # Unlike the system's count, joblib's heeds a container's CPU quota.
         self.threads = threads or int(joblib.cpu_count())
-        self._main = Graphs(bundle, "", bundle.manifest.special_tokens, self.threads)
+        lanes = Lanes(self.threads)
+        self._main = Graphs(bundle, "", bundle.manifest.special_tokens, self.backend, lanes)
         self._classifier: Graphs | None = None
         self._masked = False
         # A vector ends with this many numbers from the classifier's own matcher.
         self.own_matcher = 0
         if own := bundle.manifest.classifier:
-            special = own.special_tokens
-            self._classifier = Graphs(bundle, CLASSIFIER, special, self.threads, _CLASSIFIER_PAIRS)
+            self._classifier = Graphs(bundle, CLASSIFIER, own.special_tokens, self.backend, lanes)
             self._masked, self.own_matcher = own.masked, own.matcher_size
 
     def sizes(self, words: Sequence[str]) -> list[int]:
@@ -53,11 +54,11 @@ class Model:
             found[index] = tags
             return [], np.zeros((0, 2), np.int64)
 
-        list(self._main.read(passages, keep, PIECES_PER_BATCH))
+        list(self._main.read(passages, keep))
         return [found[index] for index in range(len(passages))]
 
     def read(
-        self, passages: Sequence[Sequence[str]], choose: ChoosePairs, budget: int = PIECES_PER_BATCH
+        self, passages: Sequence[Sequence[str]], choose: ChoosePairs, budget: int | None = None
     ) -> Iterator[tuple[int, Reading]]:
         """The index and the reading of each passage that has pairs, in no set order."""
         if not self._classifier:
@@ -77,7 +78,9 @@ class Model:
                 vectors = np.hstack([borrowed.vectors, own.vectors[:, : self.own_matcher]])
                 yield index, own._replace(vectors=vectors, stance=borrowed.stance)
 
-    def _classify(self, graphs: Graphs, items: Sequence[Item], budget: int) -> Iterator[Reading]:
+    def _classify(
+        self, graphs: Graphs, items: Sequence[Item], budget: int | None
+    ) -> Iterator[Reading]:
         by_item = [item.masked() if self._masked else [item] for item in items]
         views = [view for own in by_item for view in own]
         words = [view.words for view in views]
@@ -89,7 +92,7 @@ class Model:
             yield Reading(*map(np.vstack, zip(*islice(in_order, len(own)), strict=True)))
 
     def read_both_ways(
-        self, sentences: Sequence[tuple[Sequence[str], Span, Span]], budget: int = PIECES_PER_BATCH
+        self, sentences: Sequence[tuple[Sequence[str], Span, Span]], budget: int | None = None
     ) -> list[Reading]:
         """For each (words, subject, object): that pair in row 0, and its reverse in row 1."""
         pairs = np.array([[0, 1], [1, 0]])

@@ -1,7 +1,8 @@
 """Exact matching: the words as written, ignoring case and spacing."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
+from relground.rules.listing import listed
 from relground.rules.pattern import WILDCARD, Pattern
 from relground.text.words import Span
 
@@ -22,21 +23,32 @@ _NEVER_WILD = frozenset(
 class ExactIndex:
     """Finds the patterns whose words match around a pair. Types are the caller's concern."""
 
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._patterns = patterns
+    def __init__(self) -> None:
+        self._patterns: dict[int, Pattern] = {}
         self._fixed: dict[tuple[bool, Keys], list[int]] = {}
         # Patterns with `*` between the slots, under their longest word there.
         self._wild: dict[tuple[bool, str], list[int]] = {}
         self._widest = 0
-        for number, pattern in enumerate(patterns):
+
+    def __bool__(self) -> bool:
+        return bool(self._patterns)
+
+    def extended(self, patterns: Mapping[int, Pattern]) -> "ExactIndex":
+        """A new index that has these too, under their numbers."""
+        fixed, wild, widest = [], [], self._widest
+        for number, pattern in patterns.items():
             between = pattern.between
-            wild = between.count(WILDCARD)
-            self._widest = max(self._widest, len(between) + wild * (WILDCARD_WORDS - 1))
-            if wild:
+            stars = between.count(WILDCARD)
+            widest = max(widest, len(between) + stars * (WILDCARD_WORDS - 1))
+            if stars:
                 anchor = max((word for word in between if word != WILDCARD), key=len, default="")
-                self._wild.setdefault((pattern.subject_first, anchor), []).append(number)
+                wild.append(((pattern.subject_first, anchor), number))
             else:
-                self._fixed.setdefault((pattern.subject_first, between), []).append(number)
+                fixed.append(((pattern.subject_first, between), number))
+        index = ExactIndex()
+        index._patterns, index._widest = {**self._patterns, **patterns}, widest
+        index._fixed, index._wild = listed(self._fixed, fixed), listed(self._wild, wild)
+        return index
 
     def matches(self, keys: Keys, subject: Span, object_: Span) -> list[int]:
         """The numbers of the matching patterns, in order. `keys` are a sentence's folded words."""

@@ -1,14 +1,18 @@
 """Soft matching: how near a pair is to the rules of each relation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from relground.rules.listing import listed
 from relground.rules.rule import Rule
 
 Floats = NDArray[np.float32]
+
+ROWS_AT_A_TIME = 128
+GROUPS_PER_SHELF = 32
 
 
 class Group(NamedTuple):
@@ -19,23 +23,60 @@ class Group(NamedTuple):
     object_type: str | None
     denying: bool  # Their own words deny or doubt, as in "SUBJ may cause OBJ".
 
+    @classmethod
+    def of(cls, rule: Rule, denying: bool) -> "Group":
+        return cls(rule.relation, rule.parsed.subject_type, rule.parsed.object_type, denying)
+
+
+class _Shelf(NamedTuple):
+    """The rules of some groups, one to a row, and the row at which each group starts."""
+
+    matrix: Floats
+    starts: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, groups: Sequence[Sequence[Floats]]) -> "_Shelf":
+        # Each rule is drawn halfway to its group's mean, which is what the wordings have in common.
+        blocks = [_unit(own + _unit(own.sum(axis=0))) for own in map(np.array, groups)]
+        return cls(np.vstack(blocks), np.cumsum([0, *map(len, blocks[:-1])]))
+
+    def nearest(self, vectors: Floats) -> Floats:
+        return np.maximum.reduceat(vectors @ self.matrix.T, self.starts, axis=1)
+
 
 class SoftIndex:
-    def __init__(self, rules: Sequence[Rule], vectors: Floats, denying: Sequence[bool]) -> None:
-        members: dict[Group, list[int]] = {}
-        for number, (rule, denies) in enumerate(zip(rules, denying, strict=True)):
-            types = rule.parsed.subject_type, rule.parsed.object_type
-            members.setdefault(Group(rule.relation, *types, denies), []).append(number)
-        self.groups = list(members)
-        # Each rule is drawn halfway to its group's mean, which is what the wordings have in common.
-        blocks = [_unit(vectors[own] + _unit(vectors[own].sum(axis=0))) for own in members.values()]
-        self._matrix = np.vstack([vectors[:0], *blocks]).T.copy()
-        self._starts = np.cumsum([0, *map(len, blocks)])[:-1]
+    def __init__(self) -> None:
+        self.groups: list[Group] = []
+        self._members: dict[Group, list[Floats]] = {}
+        self._shelves: list[_Shelf] = []
 
-    def similarities(self, vectors: Floats) -> Floats:
-        """[pairs, groups]: the cosine of each pair and the group's nearest rule."""
-        nearest: Floats = np.maximum.reduceat(vectors @ self._matrix, self._starts, axis=1)
-        return nearest
+    def extended(self, rules: Iterable[tuple[Group, Floats]]) -> "SoftIndex":
+        """A new index that has these vectors too. Only the shelves that they join are made anew."""
+        index = SoftIndex()
+        index._members = listed(self._members, rules)
+        index.groups, members = [*index._members], [*index._members.values()]
+        before = [*self._members.values()]
+        for number, at in enumerate(range(0, len(members), GROUPS_PER_SHELF)):
+            own, old = members[at : at + GROUPS_PER_SHELF], before[at : at + GROUPS_PER_SHELF]
+            unchanged = [*map(len, own)] == [*map(len, old)]
+            index._shelves.append(self._shelves[number] if unchanged else _Shelf.of(own))
+        return index
+
+    def similarities(self, parts: Sequence[Floats]) -> Sequence[Floats]:
+        """For each array of pairs' vectors, [pairs, groups]: the cosine of the nearest rule.
+
+        With thousands of rules, reading their matrix costs more than using it, so parts share that.
+        """
+        if not self.groups:
+            return [part[:, :0] for part in parts]
+        vectors = np.vstack(parts)
+        nearest = [
+            np.hstack([shelf.nearest(vectors[at : at + ROWS_AT_A_TIME]) for shelf in self._shelves])
+            for at in range(0, len(vectors), ROWS_AT_A_TIME)
+        ]
+        return np.split(
+            np.vstack(nearest), np.cumsum([len(part) for part in parts[:-1]], dtype=int)
+        )
 
 
 def _unit(vectors: Floats) -> Floats:

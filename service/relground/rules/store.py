@@ -13,10 +13,10 @@ import sqlalchemy as sa
 from relground.errors import NotFound, RuleConflict, StoreError, excerpt
 from relground.rules.rule import Rule
 
-SCHEMA = "0001"  # The newest revision in `migrations/versions`.
+SCHEMA = "0002"  # The newest revision in `migrations/versions`.
 LOCK_SECONDS = 30
 
-_state = sa.table("state", sa.column("version"))
+_state = sa.table("state", sa.column("version"), sa.column("rewritten"))
 _rules = sa.table(
     "rules",
     *map(sa.column, ("position", "id", "key", "relation", "pattern", "match")),
@@ -77,6 +77,15 @@ class RuleStore:
             terms = self._db.execute(sa.select(_terms).order_by(_terms.c.type))
             return Contents(self._version(), rules, {row.type: row.terms for row in terms})
 
+    def added(self, since: int, count: int) -> tuple[int, list[Rule]] | None:
+        """The version and the new rules, if nothing else changed since one that had `count`."""
+        with self._transaction():
+            version, rewritten = self._db.execute(sa.select(_state)).one()
+            if not rewritten <= since <= version:
+                return None
+            query = sa.select(_rules).order_by(_rules.c.position).offset(count)
+            return version, [*map(_rule, self._db.execute(query))]
+
     def vectors(self, keys: Sequence[str]) -> dict[str, bytes]:
         with self._transaction():
             return self._cached(keys)
@@ -98,7 +107,9 @@ class RuleStore:
             if new:
                 self._db.execute(sa.insert(_rules), new)
                 self._cache(vectors)
-            return [stored[rule.key] for rule in rules], self._next() if new else self._version()
+            return [stored[rule.key] for rule in rules], self._next(
+                only_adds=True
+            ) if new else self._version()
 
     def replace(self, rule: Rule, vectors: Mapping[str, bytes]) -> int:
         with self._transaction("IMMEDIATE"):
@@ -132,8 +143,10 @@ class RuleStore:
     def _version(self) -> int:
         return int(self._db.execute(_VERSION).scalar_one())
 
-    def _next(self) -> int:
-        self._db.execute(sa.update(_state).values(version=_state.c.version + 1))
+    def _next(self, only_adds: bool = False) -> int:
+        version = _state.c.version + 1
+        rewritten = _state.c.rewritten if only_adds else version
+        self._db.execute(sa.update(_state).values(version=version, rewritten=rewritten))
         return self._version()
 
     def _among(self, query: Any, column: Any, values: Sequence[str]) -> Iterator[Any]:

@@ -11,7 +11,7 @@ from relground.model.bundle import Bundle, Calibration
 from relground.model.session import Model
 from relground.rulebook import encode_rules
 from relground.rules.rule import Rule
-from relground.rules.soft import SoftIndex, features
+from relground.rules.soft import Group, SoftIndex, features
 from relground_training.calibrate import fit_logistic, log_odds
 from relground_training.general import datasets
 from relground_training.general.documents import GoldDocument
@@ -90,10 +90,9 @@ def _matcher(bundle: Bundle, data: Path) -> tuple[float, ...]:
         for draw, label in enumerate(labels)
         for text in rng.sample(patterns[label], RULES_PER_RELATION)
     ]
-    vectors = np.array([both_ways[0, :-1] for both_ways in encode_rules(model, rules)])
-    similarities = SoftIndex(rules, vectors, [False] * len(rules)).similarities(
-        np.vstack([reading.vectors for reading in readings])
-    )
+    vectors = (both_ways[0, :-1] for both_ways in encode_rules(model, rules))
+    index = SoftIndex().extended(zip((Group.of(r, False) for r in rules), vectors, strict=True))
+    similarities = np.vstack(index.similarities([reading.vectors for reading in readings]))
     link = np.concatenate([reading.link for reading in readings])
     columns = [np.broadcast_to(c, similarities.shape).ravel() for c in features(similarities, link)]
     kinds = np.array(

@@ -1,0 +1,1 @@
+"""Distillation: a small student that answers as a bundle does, from unlabelled text."""
