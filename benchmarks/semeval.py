@@ -50,7 +50,7 @@ SETTINGS = {
 }
 DEFAULT = [*SETTINGS, "nero:1", "nero:2", "dualre-10:1", "dualre-10:2"]
 SETTINGS |= {
-    "dualre-minilm": (0.1, "--encoder sentence-transformers/all-MiniLM-L6-v2"),
+    "nero-tenth": (0, ""),
     "nero-roberta": (0, ROBERTA),
     "dualre-roberta": (0.1, ROBERTA),
 }
@@ -114,7 +114,8 @@ def measure(job, data, work, threads):
     command += ["--rules-db", folder / "rules.db"]
     for part, pairs in parts.items():
         if (part, name) != ("dev", "nero-no-dev"):
-            lines = "".join(pair.model_dump_json() + "\n" for pair in pairs)
+            kept = pairs[::10] if (part, name) == ("corpus", "nero-tenth") else pairs
+            lines = "".join(pair.model_dump_json() + "\n" for pair in kept)
             (folder / part).write_text(lines, "utf-8")
             command += [f"--{part}", folder / part]
     if not share or name.endswith("-rules"):

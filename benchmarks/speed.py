@@ -4,6 +4,7 @@ python benchmarks/speed.py --data DIR [--model DIR] [--student TEACHER STUDENT] 
 """
 
 import argparse
+import gc
 import json
 import random
 import statistics
@@ -214,6 +215,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         benchmark = Benchmark(options, Path(scratch))
         for name in options.measures or MEASURES:
+            gc.freeze()  # Or our collections would walk the baselines' torch and the data sets.
             getattr(benchmark, name)()
 
 

@@ -1,3 +1,4 @@
+import multiprocessing
 import random
 import subprocess
 import sys
@@ -194,3 +195,15 @@ def test_bad_instances_name_the_field_and_the_remedy(reader, change, field, mess
 def test_an_unknown_relation_is_refused_with_the_nearest_name(reader):
     with pytest.raises(InvalidInput, match="no relation 'founder_by'; did you mean 'founded_by'"):
         reader.extract(FOUNDING, relations=["founder_by"])
+
+
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_an_extractor_still_works_after_a_fork(shipped):
+    texts = [f"Kofi Lind was born in Accra{' and so on' * n}." for n in range(40)]
+    with Extractor(shipped, threads=2, device="cpu") as extractor:
+        extractor.extract(texts)
+        child = multiprocessing.get_context("fork").Process(target=extractor.extract, args=[texts])
+        child.start()
+        child.join(30)
+        child.kill()
+    assert child.exitcode == 0

@@ -19,6 +19,12 @@ CHARACTERS = 8_000
 _LEAST_SIZE = 50  # What an item counts for, however short.
 
 
+def _size(item: Instance | Document) -> int:
+    """Its work, as characters of text. Given entities' pairs can far outweigh that."""
+    entities = item.entities if isinstance(item, Document) else None
+    return max(len(item.text), _LEAST_SIZE, len(entities or ()) ** 2)
+
+
 @dataclass(frozen=True)
 class _Waiting(Generic[T]):
     items: Sequence[Instance | Document]
@@ -37,7 +43,7 @@ class Batcher(Generic[T]):
         self._draining: asyncio.Task[None] | None = None
 
     async def answer(self, items: Sequence[Instance | Document], **options: Any) -> Results[T]:
-        size = sum(max(len(item.text), _LEAST_SIZE) for item in items)
+        size = sum(map(_size, items))
         if size > CHARACTERS:
             return await run_in_threadpool(self._work, items, **options)
         loop = asyncio.get_running_loop()

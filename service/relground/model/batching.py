@@ -1,9 +1,11 @@
 """Batches of similar length under a token budget, and running them side by side."""
 
 import math
+import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
 Job = TypeVar("Job")
@@ -32,7 +34,8 @@ class Lanes:
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._pool = ThreadPoolExecutor(threads, "relground")
+        # By process id, since a fork copies a pool without its threads.
+        self._pool = cache(lambda _: ThreadPoolExecutor(threads, "relground"))
 
     def map(self, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
         """In order, and only a little ahead of the caller, so that results do not pile up."""
@@ -41,7 +44,7 @@ class Lanes:
             return
         running: deque[Future[Result]] = deque()
         for job in jobs:
-            running.append(self._pool.submit(work, job))
+            running.append(self._pool(os.getpid()).submit(work, job))
             if len(running) > 2 * self._threads:
                 yield running.popleft().result()
         while running:

@@ -1,10 +1,14 @@
 """Soft matching: how near a pair is to the rules of each relation."""
 
-from collections.abc import Iterable, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from relground.rules.listing import listed
 from relground.rules.rule import Rule
@@ -13,6 +17,7 @@ Floats = NDArray[np.float32]
 
 ROWS_AT_A_TIME = 128
 GROUPS_PER_SHELF = 32
+_BLAS_LOCK = threading.Lock()
 
 
 class Group(NamedTuple):
@@ -41,7 +46,7 @@ class _Shelf(NamedTuple):
         return cls(np.vstack(blocks), np.cumsum([0, *map(len, blocks[:-1])]))
 
     def nearest(self, vectors: Floats) -> Floats:
-        return np.maximum.reduceat(vectors @ self.matrix.T, self.starts, axis=1)
+        return np.maximum.reduceat(self.matrix @ vectors.T, self.starts).T
 
 
 class SoftIndex:
@@ -70,13 +75,26 @@ class SoftIndex:
         if not self.groups:
             return [part[:, :0] for part in parts]
         vectors = np.vstack(parts)
-        nearest = [
-            np.hstack([shelf.nearest(vectors[at : at + ROWS_AT_A_TIME]) for shelf in self._shelves])
-            for at in range(0, len(vectors), ROWS_AT_A_TIME)
-        ]
+        chunks = (
+            vectors[at : at + ROWS_AT_A_TIME] for at in range(0, len(vectors), ROWS_AT_A_TIME)
+        )
+        with _one_blas_thread():
+            nearest = [np.hstack([own.nearest(chunk) for own in self._shelves]) for chunk in chunks]
         return np.split(
             np.vstack(nearest), np.cumsum([len(part) for part in parts[:-1]], dtype=int)
         )
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """BLAS's further threads spin after each product, on the cores that the model needs."""
+    with _BLAS_LOCK, _blas().limit(limits=1):  # The setting is the process's, so one at a time.
+        yield
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _unit(vectors: Floats) -> Floats:
