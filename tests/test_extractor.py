@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import relground
 from conftest import facts, pair
-from relground import InvalidInput, LimitExceeded
+from relground import Extractor, InvalidInput, LimitExceeded
 
 FOUNDING = "Ingrid Solheim founded Tarnwick Robotics."
 FACT = ("Tarnwick Robotics", "founded_by", "Ingrid Solheim")
