@@ -29,6 +29,7 @@ ANONYMITY = 0.1
 ALPHA, BETA = 0.5, 2.0  # A promoted pair weighs p and q to these powers for the two models.
 RULES_EVIDENCE = 0.7  # Its weight beside the predictor's.
 SHARPNESS = 1.5  # Multiplies the mean log-chances that a promoted label is made of.
+RANKS_SPREAD = 1.5  # The standard deviation given to a pairwise retriever's logits.
 LATEST = 0.2  # The least weight of the latest round in a label.
 SAMPLING_ERROR = 0.12  # Shares this far apart in all may still be of one population.
 
@@ -128,6 +129,10 @@ class DualRe:
         scores = chances
         if self._partner:
             logits = self._partner.logits(len(corpus))
+            if self._options.method == "pairwise":
+                # Ranking fixes neither a class's level nor the scale, and a label needs both.
+                logits = logits - logits.mean(0)
+                logits = RANKS_SPREAD * logits / logits.std(correction=0).clamp(min=1e-6)
             evidence = evidence + logits.log_softmax(1)
             if self._options.method == "ensemble":
                 scores = logits.softmax(1)
