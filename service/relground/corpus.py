@@ -18,11 +18,17 @@ from relground.text.mentions import Argument
 class Occurrence:
     """One ordered pair of the corpus: row `row` of a passage that has been read."""
 
-    passage: Passage
-    reading: Reading
     verdicts: Verdicts
     row: int
     number: int | None  # Of its instance. A pair found in text has none, and comes in both orders.
+
+    @property
+    def passage(self) -> Passage:
+        return self.verdicts.passage
+
+    @property
+    def reading(self) -> Reading:
+        return self.verdicts.reading
 
     @cached_property
     def arguments(self) -> list[Argument]:
@@ -49,13 +55,12 @@ def occurrences(
     ]
     for passages, owners in _passages(reader, corpus):
         for at, verdicts in judge(reader, scorer, passages, columns, explain=False):
-            passage, reading = verdicts.passage, verdicts.reading
             if owners:
                 for pair, number in enumerate(owners[at]):
-                    yield Occurrence(passage, reading, verdicts, 2 * pair, number)
+                    yield Occurrence(verdicts, 2 * pair, number)
             else:
-                for row in range(len(passage.pairs)):
-                    yield Occurrence(passage, reading, verdicts, row, None)
+                for row in range(len(verdicts.passage.pairs)):
+                    yield Occurrence(verdicts, row, None)
 
 
 def _passages(reader: Reader, corpus: Corpus) -> Iterator[tuple[list[Passage], list[list[int]]]]:

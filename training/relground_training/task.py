@@ -1,8 +1,9 @@
 """What a run learns from: its relations, and its pairs as the serving code sees them."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ from relground.model.items import Item
 from relground.rules.pattern import Pattern
 from relground.schema import NO_RELATION, Mention
 from relground.text.mentions import Argument
+
+T = TypeVar("T")
 
 # Training cannot visit more pairs than this, so a larger corpus is sampled.
 MOST_PAIRS = 30_000
@@ -69,12 +72,20 @@ def ground(
 
     `extractor` has the starting model, with the rules posted.
     """
-    kept: list[Pair] = []
+    found = _occurrences(extractor, corpus, names)
+    return sampled(found, MOST_PAIRS, lambda one: _pair(one, names), rng)
+
+
+def sampled(
+    found: Iterable[Occurrence], most: int, make: Callable[[Occurrence], T], rng: random.Random
+) -> tuple[list[T], int]:
+    """What `make` gives for a random `most` of a stream, and how long that was."""
+    kept: list[T] = []
     count = 0
-    for count, found in enumerate(_occurrences(extractor, corpus, names), 1):
-        place = count - 1 if count <= MOST_PAIRS else rng.randrange(count)
-        if place < MOST_PAIRS:
-            kept[place : place + 1] = [_pair(found, names)]
+    for count, one in enumerate(found, 1):
+        place = count - 1 if count <= most else rng.randrange(count)
+        if place < most:
+            kept[place : place + 1] = [make(one)]
     return kept, count
 
 

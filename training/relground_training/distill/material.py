@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from relground.corpus import occurrences
+from relground.corpus import Occurrence, occurrences
 from relground.extractor import PASSAGES_AT_A_TIME, Extractor
 from relground.formats.corpus import Corpus
 from relground.model.items import Item
@@ -17,6 +17,7 @@ from relground.text.words import Span
 from relground_training import variations
 from relground_training.loop import progress
 from relground_training.network import Outputs
+from relground_training.task import sampled
 
 MOST_SENTENCES = 20_000  # Training cannot visit more, so a larger corpus is sampled.
 PAIRS_PER_SENTENCE = 4  # Half of them the likeliest, since most of a sentence's have no relation.
@@ -24,22 +25,18 @@ PAIRS_PER_SENTENCE = 4  # Half of them the likeliest, since most of a sentence's
 
 def corpus_items(teacher: Extractor, corpus: Corpus, rng: random.Random) -> tuple[list[Item], int]:
     """Up to `MOST_SENTENCES` of the sentences that have pairs, and how many have."""
-    kept: list[Item] = []
     firsts = (one for one in occurrences(teacher, teacher.scorer(), corpus) if one.row == 0)
-    count = 0
-    for count, found in enumerate(firsts, 1):
-        place = count - 1 if count <= MOST_SENTENCES else rng.randrange(count)
-        if place < MOST_SENTENCES:
-            passage, half = found.passage, PAIRS_PER_SENTENCE // 2
-            rows = np.argsort(-found.verdicts.values.max(axis=1), kind="stable").tolist()
-            rows = rows[:half] + rng.sample(rows[half:], min(half, len(rows[half:])))
-            ends = sorted({end for row in rows for end in passage.pairs[row]})
-            mentions = [passage.local(passage.arguments[end]) for end in ends]
-            pairs = [
-                (ends.index(s), ends.index(o)) for s, o in map(passage.pairs.__getitem__, rows)
-            ]
-            kept[place : place + 1] = [Item(passage.forms, mentions, pairs)]
-    return kept, count
+    return sampled(firsts, MOST_SENTENCES, lambda one: _item(one, rng), rng)
+
+
+def _item(found: Occurrence, rng: random.Random) -> Item:
+    passage, half = found.passage, PAIRS_PER_SENTENCE // 2
+    rows = np.argsort(-found.verdicts.values.max(axis=1), kind="stable").tolist()
+    rows = rows[:half] + rng.sample(rows[half:], min(half, len(rows[half:])))
+    ends = sorted({end for row in rows for end in passage.pairs[row]})
+    mentions = [passage.local(passage.arguments[end]) for end in ends]
+    pairs = [(ends.index(s), ends.index(o)) for s, o in map(passage.pairs.__getitem__, rows)]
+    return Item(passage.forms, mentions, pairs)
 
 
 def variation(item: Item, other: Item, rng: random.Random) -> Item:
