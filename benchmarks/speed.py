@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
@@ -154,15 +153,18 @@ class Benchmark:
             all_pairs = median_seconds(extractor.extract, 5 * ten)
         show("a sentence with 10 entities", 1000 * all_pairs, "ms", one_pair=1000 * one)
 
-    def rate(self, extractor):
-        return len(self.pairs) / median_seconds(extractor.classify, [self.pairs] * 3)
+    def rates(self, *extractors):
+        """They take turns, so that a change in the machine's speed meets all alike."""
+        turns = [[seconds(own.classify, self.pairs) for own in extractors] for _ in range(5)]
+        return [len(self.pairs) / statistics.median(own) for own in zip(*turns, strict=True)]
 
     def student(self):
         if not self.options.student:
             return
         teacher, student = self.options.student
         with Extractor(teacher) as large, Extractor(student) as small:
-            show("the student", self.rate(small), "pairs/s", A=self.a, its_teacher=self.rate(large))
+            fast, slow = self.rates(small, large)
+            show("the student", fast, "pairs/s", A=self.a, its_teacher=slow)
             ours, theirs = (100 * evaluate(own, self.test).f1 for own in (small, large))
         show("  on SemEval", ours, "F1", its_teacher=theirs)
 
@@ -174,24 +176,21 @@ class Benchmark:
             {"relation": f"relation_{number // 20}", "pattern": f"SUBJ {wording} OBJ"}
             for number, wording in enumerate([*wordings][:10_020])
         ]
-        figures = defaultdict(list)
-        with Extractor(self.model, rules_db=self.scratch / "many.db") as extractor:
+        with (
+            Extractor(self.model, rules_db=self.scratch / "many.db") as many,
+            Extractor(self.model, rules_db=self.scratch / "none.db") as none,
+        ):
 
-            def add(rule):
+            def add(extractor, rule):
                 extractor.rules.add([rule])
                 extractor.classify(self.pairs[:1])
 
-            for before, added in ([], rules[:10]), (rules[10:-10], rules[-10:]):
-                extractor.rules.add(before)
-                figures["rate"].append(self.rate(extractor))
-                figures["add"].append(1000 * median_seconds(add, added))
-        show("10,000 rules", figures["rate"][1], "pairs/s", none=figures["rate"][0])
-        show(
-            "  adding one, and the next answer",
-            figures["add"][1],
-            "ms",
-            the_first=figures["add"][0],
-        )
+            many.rules.add(rules[:-20])
+            slow, fast = self.rates(many, none)
+            turns = [[seconds(add, own, rule) for own in (many, none)] for rule in rules[-20:]]
+        late, early = (1000 * statistics.median(own) for own in zip(*turns, strict=True))
+        show("10,000 rules", slow, "pairs/s", none=fast)
+        show("  adding one, and the next answer", late, "ms", the_first=early)
 
     def scale(self):
         texts = [document["text"] for document in self.texts]

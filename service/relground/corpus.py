@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
+import numpy as np
+
 from relground.decision import Verdicts, judge
 from relground.errors import naming, within
 from relground.extractor import PASSAGES_AT_A_TIME, Extractor
@@ -50,9 +52,8 @@ def occurrences(
 ) -> Iterator[Occurrence]:
     """In no set order. Scores are those of `relations`, in that order; by default, of all."""
     reader = Reader(extractor.model, extractor.manifest, [scorer.index.terms])
-    columns = [
-        scorer.names.index(name) for name in (scorer.names if relations is None else relations)
-    ]
+    names = scorer.names if relations is None else relations
+    columns = np.array([*map(scorer.names.index, names)], np.int64)
     for passages, owners in _passages(reader, corpus):
         for at, verdicts in judge(reader, scorer, passages, columns, explain=False):
             if owners:

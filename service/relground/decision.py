@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from relground.model.graphs import Reading
+from relground.model.pieces import Ints
 from relground.passages import Passage, Reader
 from relground.results import (
     Candidate,
@@ -39,14 +40,14 @@ class Verdicts:
         passage: Passage,
         reading: Reading,
         scores: Scores,
-        columns: list[int],
+        columns: Ints,
         explain: bool,
     ) -> None:
         self._scorer, self._index = scorer, scorer.index
         self.passage, self.reading = passage, reading
         self._columns, self._explain = columns, explain
         self._scores = scores
-        self.values = self._scores.values[:, columns]
+        self.values = scores.values.take(columns, axis=1)
 
     @property
     def names(self) -> list[str]:
@@ -61,7 +62,7 @@ class Verdicts:
         sentence = Offsets(*passage.words.characters(passage.sentence))
         for row, at in np.argwhere(found).tolist():
             subject, object_ = (entity(passage, passage.arguments[n]) for n in passage.pairs[row])
-            one = self._candidate(row, self._columns[at])
+            one = self._candidate(row, int(self._columns[at]))
             why = self._explanation(row, one.rule)
             yield Triple(
                 subject, one.relation, object_, one.score, one.source, one.rule, sentence, why
@@ -69,8 +70,9 @@ class Verdicts:
 
     def best(self, row: int, threshold: float, top_k: int | None) -> Decision:
         values = self.values[row]
-        order = np.argsort(-values, kind="stable")[: (top_k or 1) + len(self._scores.exact)]
-        ranked = [self._columns[at] for at in order.tolist() if values[at] >= 0]
+        wanted = (top_k or 1) + len(self._scores.exact)
+        order = (-values).argsort(kind="stable")[:wanted] if wanted > 1 else [values.argmax()]
+        ranked = [int(self._columns[at]) for at in order if values[at] >= 0]
         if self._scores.exact:
             ranked.sort(key=lambda column: self._precedence(row, column), reverse=True)
         candidates = [self._candidate(row, column) for column in ranked[:top_k]] if top_k else None
@@ -123,7 +125,7 @@ class Verdicts:
         if not numbers:
             return None
         similarities = self.reading.vectors[rows] @ index.vectors(name).T
-        order = np.argsort(-similarities, axis=None, kind="stable").tolist()
+        order = (-similarities).argsort(axis=None, kind="stable").tolist()
         usable = (
             (way, at)
             for way, at in (divmod(place, len(numbers)) for place in order)
@@ -170,7 +172,7 @@ class Verdicts:
 
 
 def judge(
-    reader: Reader, scorer: Scorer, passages: Sequence[Passage], columns: list[int], explain: bool
+    reader: Reader, scorer: Scorer, passages: Sequence[Passage], columns: Ints, explain: bool
 ) -> Iterator[tuple[int, Verdicts]]:
     """Read passages, and give the index and verdicts of each that has pairs, in no set order."""
     readings = reader.read(passages)

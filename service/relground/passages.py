@@ -73,7 +73,7 @@ def _with_tags(
             tagged = tagged_type(tags, argument.words.shifted(-start))
             broad = tagged.possible or frozenset(TAGGER_TYPES)
             typing = typing._replace(broad=broad) if typing.name else tagged._replace(guessed=True)
-        typed.append(replace(argument, typing=typing))
+        typed.append(Argument(argument.characters, argument.words, typing))
     if not tagging:
         return typed
     taken = {word for argument in arguments for word in range(*argument.words)}

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from relground.errors import InvalidInput, excerpt
 from relground.model.bundle import Manifest
 from relground.model.graphs import Reading, sigmoid
+from relground.model.pieces import Ints
 from relground.passages import Passage
 from relground.rules.exact import ExactIndex
 from relground.rules.index import RuleIndex
@@ -86,28 +87,31 @@ class Scorer:
 
         self._suits, self._admits = suits, admits
 
-    def columns(self, relations: Sequence[str] | None) -> list[int]:
-        for number, name in enumerate(relations or ()):
+    def columns(self, relations: Sequence[str] | None) -> Ints:
+        if not relations:
+            return np.arange(len(self.names))
+        for number, name in enumerate(relations):
             if name not in self._columns:
                 close = difflib.get_close_matches(name, self.names, 1)
                 remedy = f"did you mean {close[0]!r}?" if close else "post a rule for it first"
                 message = f"there is no relation {excerpt(name)}; {remedy}"
                 raise InvalidInput(message, f"relations[{number}]")
-        return sorted({self._columns[name] for name in relations or self.names})
+        return np.unique([self._columns[name] for name in relations])
 
     def score(self, passage: Passage, reading: Reading, similarities: Floats) -> Scores:
         """`similarities` are those of the reading's vectors to the soft index's groups."""
-        pairs = np.array(passage.pairs)
+        subjects, objects = np.array(passage.pairs).T
         typings = [argument.typing for argument in passage.arguments]
-        stated = 1 - reading.denial[:, None].astype(np.float64)
+        denial = reading.denial[:, None].astype(np.float64)
 
         def gated(odds: Any, affirming: Mask, types: Callable[[Typing], Mask]) -> Any:
+            chance = np.minimum(sigmoid(odds.astype(np.float64)) * (1 - denial * affirming), ALMOST_SURE)
             allowed = np.array([*map(types, typings)])
-            fitting = allowed[pairs[:, 0], :, 0] & allowed[pairs[:, 1], :, 1]
-            chance = sigmoid(odds.astype(np.float64)) * np.where(affirming, stated, 1)
-            return np.minimum(chance, ALMOST_SURE) * np.where(fitting, 1, RULED_OUT)
+            if not allowed.all():
+                chance[~(allowed[subjects, :, 0] & allowed[objects, :, 1])] *= RULED_OUT
+            return chance
 
-        shape = len(pairs), len(self.names)
+        shape = len(subjects), len(self.names)
         scores = Scores(np.zeros(shape), np.zeros(shape, bool))
         scale, bias = self._calibration.classifier
         known = len(self._affirming) if self._classifying else 0
@@ -120,10 +124,12 @@ class Scorer:
             terms = features(similarities, reading.link)
             odds = sum(weight * term for weight, term in zip(weights, terms, strict=True)) + bias
             by_group = gated(odds, self._affirming_groups, self._admits)
-            soft = np.maximum.reduceat(by_group[:, self._by_column], self._soft_starts, axis=1)
-            others = scores.values[:, self._soft_columns]
-            scores.from_rule[:, self._soft_columns] |= soft > others
-            scores.values[:, self._soft_columns] = np.maximum(soft, others)
+            soft = np.zeros(shape)
+            soft[:, self._soft_columns] = np.maximum.reduceat(
+                by_group.take(self._by_column, axis=1), self._soft_starts, axis=1
+            )
+            scores.from_rule |= soft > scores.values
+            np.maximum(soft, scores.values, out=scores.values)
         if self.symmetric.any():
             better = self.symmetric & (reversed_rows(scores.values) > scores.values)
             scores.values = np.where(better, reversed_rows(scores.values), scores.values)
@@ -146,7 +152,8 @@ class Scorer:
                 for own in (row, row ^ 1) if self.symmetric[column] else (row,):
                     scores.exact.setdefault((own, column), []).append(number)
                     scores.values[own, column], scores.from_rule[own, column] = 1.0, True
-        scores.values[removed | (reversed_rows(removed) & self.symmetric)] = SUPPRESSED
+        if scores.suppressor:
+            scores.values[removed | (reversed_rows(removed) & self.symmetric)] = SUPPRESSED
 
     def exact_matches(
         self, among: ExactIndex, passage: Passage, reading: Reading, row: int

@@ -58,6 +58,7 @@ class DistillOptions:
     model: Path | None = None
     terms: Mapping[str, Sequence[str]] = field(default_factory=dict)
     layers: int = 2
+    width: int | None = None
     seed: int = 0
     steps: int | None = None
     precision: Precision | None = None

@@ -48,7 +48,7 @@ ChoosePairs = Callable[[int, Floats], tuple[Sequence[Span], Ints]]
 
 
 def sigmoid(odds: Floats) -> Floats:
-    chance: Floats = 1 / (1 + np.exp(-np.clip(odds, -80, 80)))
+    chance: Floats = 1 / (1 + np.exp(-np.maximum(odds, -80)))
     return chance
 
 

@@ -67,12 +67,11 @@ class Vocabulary:
         return ids, UPPER if word.isupper() else MIXED
 
     def sizes(self, words: Sequence[str]) -> list[int]:
-        return [len(self._word(word)[0]) for word in words]
+        return [len(ids) for ids, _ in map(self._word, words)]
 
     def pieces(self, words: Sequence[str]) -> Pieces:
         ids, cases, firsts = [self.special.start], [LOWER], []
-        for word in words:
-            own, case = self._word(word)
+        for own, case in map(self._word, words):
             firsts.append(len(ids))
             ids += own
             cases += [case] * len(own)

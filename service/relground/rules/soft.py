@@ -15,7 +15,7 @@ from relground.rules.rule import Rule
 
 Floats = NDArray[np.float32]
 
-ROWS_AT_A_TIME = 128
+ROWS_AT_A_TIME = 256
 GROUPS_PER_SHELF = 32
 _BLAS_LOCK = threading.Lock()
 

@@ -66,7 +66,7 @@ class Words:
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
-        return tuple(map(fold, self.forms))
+        return tuple(map(str.lower if self.text.isascii() else fold, self.forms))
 
     def covering(self, characters: Span) -> Span:
         """The words that the characters touch; an empty span if they touch none."""

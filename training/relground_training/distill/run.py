@@ -32,7 +32,7 @@ from relground_training.loop import Optimiser, best_device, say, seed_everything
 from relground_training.network import Network, Outputs
 
 RATES = 6e-4, 1.5e-3  # Of the encoder and the heads.
-STEPS, ROUNDS = 1500, 5
+WIDTH, STEPS, ROUNDS = 256, 2500, 5
 BATCH = 16, 12, 12  # Of the corpus's sentences, their variations, and general ones.
 GENERAL, FEWEST_VARIATIONS = 6000, 4000
 HELD_OUT, MOST_HELD_OUT = 20, 500  # One sentence in so many measures the student.
@@ -80,7 +80,8 @@ def distill(options: DistillOptions) -> None:
     manifest, rng, steps = bundle.manifest, seed_everything(options.seed), options.steps or STEPS
     rules = {entry.rule: entry.acts for entry in unpack_rules(bundle)}
     main = rebuild_network(bundle).to(best_device())
-    student = student_of(main, options.layers, len(manifest.relations), manifest.exclusive)
+    sizes = options.layers, options.width or min(WIDTH, main.encoder.width)
+    student = student_of(main, *sizes, len(manifest.relations), manifest.exclusive)
 
     say("Reading the corpus")
     with Extractor(bundle) as teacher:
