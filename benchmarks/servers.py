@@ -1,10 +1,12 @@
-"""Starting a server on loopback, and loading it with `wrk` for a bounded time."""
+"""Real servers on loopback, for the benchmarks and the tests."""
 
-import json
 import os
+import shutil
+import signal
 import socket
-import statistics
 import subprocess
+import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,85 +14,104 @@ from pathlib import Path
 import httpx
 import psutil
 
-SECONDS = 8
-_SCRIPT = """
-local bodies, at = {}, 0
-init = function(arguments) for line in io.lines(arguments[1]) do bodies[#bodies + 1] = line end end
-request = function()
-  at = at % #bodies + 1
-  return wrk.format("POST", nil, {["Content-Type"] = "application/json"}, bodies[at])
-end
-done = function(summary, latency)
-  local failed = summary.errors.status + summary.errors.timeout
-  local rate = 1e6 * (summary.requests - summary.errors.status) / summary.duration
-  print(string.format("[%f, %f, %d]", rate, latency:percentile(99) / 1e3, failed))
-end
-"""
+RELGROUND = (sys.executable, "-m", "relground")
 
 
-class Server:
-    def __init__(self, process, client, scratch, seconds_to_ready):
-        self.client, self.seconds_to_ready = client, seconds_to_ready
-        self._process, self._scratch = process, scratch
-
-    def post(self, route, body):
-        return self.client.post(route, json=body).raise_for_status()
-
-    def median_ms(self, bodies):
-        return 1000 * statistics.median(seconds(self.post, "/v1/classify", b) for b in bodies)
-
-    def load(self, bodies, clients):
-        """Requests answered a second, and their 99th percentile in milliseconds."""
-        script, lines = self._scratch / "load.lua", self._scratch / "bodies"
-        script.write_text(_SCRIPT)
-        lines.write_text("".join(json.dumps(body) + "\n" for body in bodies))
-        options = ["-t1", f"-c{clients}", f"-d{SECONDS}s", "--timeout", "10s", "-s", script]
-        url = str(self.client.base_url.join("/v1/classify"))
-        output = subprocess.check_output(["wrk", *options, url, "--", lines])
-        rate, p99, failed = json.loads(output.splitlines()[-1])
-        if failed:
-            print(f"{failed} requests failed, and do not count")
-        return rate, p99
-
-    def largest_process_mb(self):
-        return max(own.memory_info().rss for own in self._process.children(recursive=True)) / 1e6
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
-def seconds(work, *arguments):
-    started = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - started
+def wait_until(condition, seconds=60):
+    """Its first true value. A server that does not answer yet counts as false."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if value := condition():
+                return value
+        time.sleep(0.02)
+    raise TimeoutError(f"it did not happen in {seconds} s")
 
 
 @contextmanager
-def started(command_for_port, scratch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    settings = {"STOCK_MODEL": str(scratch), "BENTOML_HOME": str(scratch / "bentoml")}
+def started(command, port, env=None, cwd=None, ready="/readyz"):
+    """Yields a client, with the server's `process`, its `log()` and its `seconds_to_ready`."""
     began = time.perf_counter()
-    with (scratch / "server.log").open("a") as log:
-        process = psutil.Popen(
-            command_for_port(port),
-            cwd=Path(__file__).parent,
-            env=os.environ | settings | {"BENTOML_DO_NOT_TRACK": "true"},
+    with (
+        tempfile.NamedTemporaryFile("a") as log,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=300, trust_env=False) as client,
+    ):
+        client.log = Path(log.name).read_text
+        client.process = process = psutil.Popen(
+            [*map(str, command)],
+            env=os.environ | (env or {}),
+            cwd=cwd,
             stdout=log,
             stderr=log,
+            start_new_session=True,
         )
-    try:
-        with httpx.Client(
-            base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False
-        ) as client:
-            while not _is_ready(client):
-                if process.poll() is not None or time.perf_counter() - began > 90:
-                    raise RuntimeError((scratch / "server.log").read_text())
-                time.sleep(0.05)
-            yield Server(process, client, scratch, time.perf_counter() - began)
-    finally:
-        process.terminate()
-        process.wait(60)
+        try:
+            wait_until(lambda: process.poll() is not None or client.get(ready).is_success, 90)
+            if process.poll() is not None:
+                raise RuntimeError(f"the server ended:\n{client.log()}")
+            client.seconds_to_ready = time.perf_counter() - began
+            yield client
+        finally:
+            if process.poll() is None:
+                process.terminate()
+                process.wait(60)
 
 
-def _is_ready(client):
-    with suppress(httpx.TransportError):
-        return client.get("/readyz").status_code == 200
-    return False
+def serving(*arguments, command=RELGROUND, **options):
+    port = free_port()
+    return started([*command, "serve", "--port", port, *arguments], port, **options)
+
+
+def crash(process):
+    """SIGKILL for a server that was started here, and for its workers."""
+    for own in [*process.children(recursive=True), process]:
+        with suppress(psutil.NoSuchProcess):
+            own.send_signal(signal.SIGKILL)
+    process.wait(60)
+
+
+def postgres_programs():
+    """Their folder, or None. Debian keeps them off the path."""
+    found = [*sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb")), shutil.which("initdb")]
+    return next((Path(own).resolve().parent for own in found if own), None)
+
+
+class Postgres:
+    """A cluster of its own in a temporary folder, which may be stopped and started."""
+
+    def __enter__(self):
+        self._folder, self.port, self._count = Path(tempfile.mkdtemp()), free_port(), 0
+        self._user = "postgres" if os.geteuid() == 0 else None  # It refuses to run as root.
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self._run("initdb", "-D", "data", "-A", "trust", "-U", "relground", "-E", "UTF8", "-N")
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        with suppress(subprocess.CalledProcessError):
+            self.stop()
+        shutil.rmtree(self._folder)
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder}"
+        self._run("pg_ctl", "-D", "data", "-l", "log", "-o", options, "-w", "start")
+
+    def stop(self):
+        """As in a crash, with no checkpoint."""
+        self._run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
+
+    def new_database(self):
+        self._count += 1
+        name = f"rules{self._count}"
+        self._run("createdb", "-h", "127.0.0.1", "-p", str(self.port), "-U", "relground", name)
+        return f"postgresql://relground:hushed@127.0.0.1:{self.port}/{name}"
+
+    def _run(self, program, *arguments):
+        command = [postgres_programs() / program, *arguments]
+        subprocess.run(command, cwd=self._folder, user=self._user, check=True, capture_output=True)

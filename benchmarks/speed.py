@@ -9,9 +9,9 @@ import json
 import random
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
@@ -20,6 +20,7 @@ import joblib
 import psutil
 
 import baselines
+from load import Server, seconds
 from relground import Extractor
 from relground.evaluation import evaluate
 from relground.formats.instances import read_instances
@@ -27,9 +28,8 @@ from relground.text.sentences import split_sentences
 from relground.text.words import Words
 from relground_training.general.datasets import redocred_documents
 from relground_training.general.documents import GoldDocument
-from servers import seconds, started
+from servers import RELGROUND, free_port, serving, started
 
-RELGROUND = [sys.executable, "-m", "relground"]
 MEASURES = ("http", "documents", "entities", "student", "rules", "scale")
 
 
@@ -77,10 +77,10 @@ class Benchmark:
                 found.append({"text": document["text"][start:end], "entities": spans})
         return found
 
+    @contextmanager
     def serve(self):
-        return started(
-            lambda port: [*RELGROUND, "serve", "--port", str(port), *self.shared], self.scratch
-        )
+        with serving(*self.shared) as client:
+            yield Server(client, self.scratch)
 
     def command(self, documents):
         """The seconds and the most megabytes that `extract` takes over a file."""
@@ -108,7 +108,10 @@ class Benchmark:
             return rate, p99, idle, server.median_ms(singles[:300])
 
         baselines.export_b(self.scratch)
-        with started(baselines.b_command, self.scratch) as b:
+        env = {"STOCK_MODEL": str(self.scratch), "BENTOML_HOME": str(self.scratch / "bentoml")}
+        env["BENTOML_DO_NOT_TRACK"], port = "true", free_port()
+        with started(baselines.b_command(port), port, env, Path(__file__).parent) as client:
+            b = Server(client, self.scratch)
             b_idle = b.median_ms(singles[:300])
             b_rate, b_p99, warm_idle, _ = one_at_a_time(b)
         with self.serve() as ours:

@@ -1,20 +1,15 @@
 import json
 import os
 import random
-import signal
-import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager, suppress
 
-import httpx
-import psutil
 import pytest
 from hypothesis import settings
 
 from relground import Extractor
 from relground.model.bundle import Bundle
+from servers import Postgres, postgres_programs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
 settings.load_profile("seeded")
@@ -71,40 +66,25 @@ def run(*arguments, **options):
     return subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
 
 
-@contextmanager
-def serving(*arguments, command=(sys.executable, "-m", "relground"), env=None, cwd=None):
-    """A real server on loopback. Yields a client, whose `process` is the server."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    process = subprocess.Popen(
-        [*command, "serve", "--port", str(port), *map(str, arguments)],
-        env=os.environ | (env or {}),
-        cwd=cwd,
-        start_new_session=True,
-    )
-    try:
-        with httpx.Client(
-            base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False
-        ) as client:
-            deadline = time.monotonic() + 90
-            while True:
-                assert process.poll() is None, "the server ended"
-                assert time.monotonic() < deadline, "the server never became ready"
-                with suppress(httpx.TransportError):
-                    if client.get("/readyz").status_code == 200:
-                        break
-                time.sleep(0.1)
-            client.process = process
-            yield client
-    finally:
-        process.terminate()
-        process.wait(60)
+def need(found, what):
+    """CI installs every program, so there a missing one is a failure."""
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"this test needs {what}")
+    return found
 
 
-def crash(process):
-    """SIGKILL for a server that this test started, and for its workers."""
-    for own in [*psutil.Process(process.pid).children(recursive=True), process]:
-        own.send_signal(signal.SIGKILL)
+@pytest.fixture(scope="session")
+def postgres():
+    need(postgres_programs(), "PostgreSQL's server programs (Debian's postgresql)")
+    with Postgres() as cluster:
+        yield cluster
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    if request.param == "sqlite":
+        return str(tmp_path / "rules.db")
+    return request.getfixturevalue("postgres").new_database()
 
 
 PEOPLE = "Ada Bram Cleo Dov Esme Femi Gita Hugo".split()

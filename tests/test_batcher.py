@@ -4,11 +4,15 @@ import pytest
 
 from conftest import pair
 from relground import InvalidInput
-from relground.http.batcher import CHARACTERS, Batcher
+from relground.http.batcher import CHARACTERS, Batcher, Turns
 from relground.schema import Instance
 
 BORN = Instance(**pair("Kofi Lind was born in Accra.", "Kofi Lind", "Accra"))
 FOUNDED = Instance(**pair("Mei Oduya founded Tarnwick.", "Tarnwick", "Mei Oduya"))
+
+
+async def still_there():
+    return False
 
 
 def at_once(reader, requests):
@@ -20,8 +24,8 @@ def at_once(reader, requests):
         return reader.classify(instances, **options)
 
     async def gathered():
-        batcher = Batcher(classify)
-        answers = (batcher.answer(items, **options) for items, options in requests)
+        batcher = Batcher(classify, Turns())
+        answers = (batcher.answer(items, still_there, **options) for items, options in requests)
         return await asyncio.gather(*answers, return_exceptions=True)
 
     return asyncio.run(gathered()), calls

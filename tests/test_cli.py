@@ -28,7 +28,7 @@ def test_extract_reads_text_files_and_lines(tmp_path):
 
 def test_csv_keeps_text_as_text(tmp_path):
     run("extract", "--text", f"=1+1 {BIRTH}", "--out", tmp_path / "out.csv")
-    with (tmp_path / "out.csv").open(newline="") as file:
+    with (tmp_path / "out.csv").open(newline="", encoding="utf-8-sig") as file:
         (row,) = [row for row in csv.DictReader(file) if row["subject"] == "Kofi Lind"]
     assert (row["relation"], row["object"], row["sentence"]) == (
         "born_in",

@@ -8,7 +8,7 @@ from conftest import TINY_RULES, facts, pair, run, tiny_pairs, write_lines
 from relground import Extractor, InvalidInput
 from relground.formats.instances import read_instances
 from relground.model.bundle import Bundle
-from relground.rulebook import unpack_rules
+from relground.rule_vectors import unpack_rules
 from relground.training_options import DualReOptions
 from relground_training.dualre import selection
 from relground_training.dualre.fit import DualRe

@@ -7,21 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import relground
 from conftest import facts, pair
 from relground import Extractor, InvalidInput, LimitExceeded
 
 FOUNDING = "Ingrid Solheim founded Tarnwick Robotics."
 FACT = ("Tarnwick Robotics", "founded_by", "Ingrid Solheim")
 FILLER = "and the rain kept falling on the old grey roof "
-
-
-def test_the_exported_names():
-    assert relground.__all__ == [
-        *["BundleError", "Decision", "Entity", "Extraction", "Extractor", "InvalidInput"],
-        *["LimitExceeded", "NotFound", "RelgroundError", "Results", "Rule", "RuleConflict"],
-        *["RuleMatch", "StoreError", "Triple"],
-    ]
 
 
 def test_serving_imports_no_torch():

@@ -55,7 +55,7 @@ def test_a_bad_rule_file_names_the_place(saved, content, message):
 
 
 def test_another_encoding_is_named(saved):
-    with pytest.raises(InvalidInput, match="not UTF-8 text; save it as UTF-8"):
+    with pytest.raises(InvalidInput, match="line 1: this is not UTF-8 text; save it as UTF-8"):
         read_rules(saved("a,SUBJ x OBJ", "utf-16"))
 
 

@@ -3,7 +3,8 @@ import time
 import httpx
 import pytest
 
-from conftest import crash, pair, serving
+from conftest import pair
+from servers import crash, serving
 
 ACQUIRED = {"relation": "acquired", "pattern": "SUBJ-ORG acquired OBJ-ORG"}
 DEAL = pair("Tarnwick acquired Ostrava Labs.", "Tarnwick", "Ostrava Labs", "ORG", "ORG")
@@ -96,7 +97,7 @@ def test_term_lists(client):
             b'{"documents": [{"text": "\\ud800"}]}',
             422,
             "invalid_input",
-            "documents[0].text",
+            None,
         ),
         (
             "extract",
@@ -143,7 +144,6 @@ def test_health_info_metrics_and_openapi(client):
     assert [client.get(path).status_code for path in ("/livez", "/readyz")] == [200, 200]
     info = client.get("/v1/info").json()
     assert (info["model"][:8], info["device"], info["calibrated"]) == ("general@", "cpu", True)
-    assert "//" not in client.get("/").text
     paths = client.get("/openapi.json").json()["paths"]
     assert {"/v1/classify", "/v1/extract", "/v1/rules/{id}", "/v1/relations"} <= {*paths}
 

@@ -179,8 +179,8 @@ def test_text_longer_than_a_document_is_split_at_lines(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.csv", "id,text\n1,Ada met Bram.", "this is no plain text"),
-        ("a", '[{"token": ["Ada"]}]', "this is no plain text"),
+        ("a.csv", "id,body\n1,Ada met Bram.", "there is no header with a text column"),
+        ("a", '[{"token": ["Ada"]}]', "record 1, text: this field is required"),
         ("a.jsonl", 'My notes\n{"text": "Ada met Bram."}', "line 1: this is not valid JSON"),
         ("a.txt", 'My pairs\n1 "<e1>Ada</e1> met <e2>Bram</e2>."', "line 1"),
         ("a.txt", "\n \n", "it holds no text"),

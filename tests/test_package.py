@@ -4,7 +4,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
-from conftest import serving
+from servers import serving
 
 ROOT = Path(__file__).parents[1]
 

@@ -1,14 +1,7 @@
-import random
-import shutil
-import sqlite3
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from pathlib import Path
-
 import pytest
 
 from conftest import facts, pair
-from relground import Extractor, InvalidInput, NotFound, RuleConflict, StoreError
+from relground import InvalidInput, NotFound, RuleConflict
 
 ACQUIRED = {"relation": "acquired", "pattern": "SUBJ-ORG acquired OBJ-ORG"}
 TREATS = {"relation": "treats", "pattern": "SUBJ-DRUG treats OBJ-DISEASE"}
@@ -174,96 +167,3 @@ def test_nothing_is_stored_from_a_refused_call(extractor):
         extractor.rules.remove("absent")
     listed = extractor.rules.list()
     assert (listed.rules, listed.rules_version) == ([first, second], 1)
-
-
-def test_extractors_on_one_file_see_each_others_writes(shipped, tmp_path):
-    file = tmp_path / "new folder?" / "rules.db"
-    with (
-        Extractor(shipped, rules_db=file) as one,
-        Extractor(shipped, rules_db=f"sqlite:///{file}") as two,
-    ):
-
-        def write(number):
-            writer, other = (one, two) if number % 2 else (two, one)
-            (rule,) = writer.rules.add([{"relation": "r", "pattern": f"SUBJ w{number} OBJ"}]).rules
-            return other.rules.get(rule.id) == rule
-
-        with ThreadPoolExecutor(4) as pool:
-            assert all(pool.map(write, range(20)))
-        assert one.rules.list().rules_version == 20
-
-
-def test_a_stored_database_of_schema_0001_opens_whole_under_another_model(shipped, tmp_path):
-    file = tmp_path / "rules.db"
-    with closing(sqlite3.connect(file)) as db:
-        db.executescript((Path(__file__).parent / "stored" / "rules-0001.sql").read_text())
-    with Extractor(shipped, rules_db=file) as extractor:
-        listed = extractor.rules.list()
-        assert [(r.relation, r.match, r.suppresses, r.symmetric) for r in listed.rules] == [
-            ("treats", "soft", (), False),
-            ("rivals", "exact", (), True),
-            ("no_relation", "soft", ("treats",), False),
-        ]
-        assert facts(extractor.extract("Aspirin treats fever.")[0]) == {
-            ("Aspirin", "treats", "fever")
-        }
-
-
-@pytest.mark.parametrize(
-    ("script", "message"),
-    [
-        ("CREATE TABLE invoices (id)", "another program's database"),
-        ("CREATE TABLE alembic_version AS SELECT '0999' AS version_num", "schema 0999.*upgrade"),
-    ],
-)
-def test_a_foreign_or_newer_database_is_left_as_it_is(shipped, tmp_path, script, message):
-    file = tmp_path / "rules.db"
-    with closing(sqlite3.connect(file)) as db:
-        db.executescript(script)
-    before = file.read_bytes()
-    with pytest.raises(StoreError, match=message):
-        Extractor(shipped, rules_db=file)
-    assert file.read_bytes() == before
-
-
-def test_a_file_that_is_no_database(shipped, tmp_path):
-    with pytest.raises(StoreError, match="file is not a database"):
-        Extractor(shipped, rules_db=shutil.copy(__file__, tmp_path))
-
-
-def test_a_reader_that_follows_changes_answers_as_a_new_one_does(shipped, tmp_path):
-    rng, database = random.Random(0), tmp_path / "rules.db"
-    verbs = "bought sold sued praised joined visited funded left".split()
-    instances = [pair(f"Tarnwick {verb} Brell.", "Tarnwick", "Brell") for verb in verbs]
-    with (
-        Extractor(shipped, rules_db=database) as writer,
-        Extractor(shipped, rules_db=database) as follower,
-    ):
-        for _ in range(14):
-            stored, chance = writer.rules.list().rules, rng.random()
-            new = [
-                {
-                    "relation": f"r{rng.randrange(60)}",
-                    "pattern": f"SUBJ {rng.choice(['', '* '])}{verb} OBJ",
-                }
-                for verb in rng.choices(verbs, k=12)
-            ]
-            if chance < 0.6 or not stored:
-                writer.rules.add(new)
-            elif chance < 0.75:
-                writer.rules.remove(stored[-1].id)
-                writer.rules.add(new[:1])
-            elif chance < 0.9:
-                writer.rules.replace(rng.choice(stored).id, new[0] | {"match": "exact"})
-            else:
-                writer.rules.set_terms("FIRM", rng.sample(["Tarnwick", "Brell"], 1))
-            before = follower.rules.current()
-            answers = follower.classify(instances, top_k=100, explain=True)
-            with Extractor(shipped, rules_db=database) as fresh:
-                assert follower.rules.list() == fresh.rules.list()
-                assert answers == fresh.classify(instances, top_k=100, explain=True)
-        # An older version, which a request may still be using, stays as it was.
-        sizes = len(before.rules), len(before.soft.groups), len(before.by_relation)
-        follower.rules.add([{"relation": "last", "pattern": "SUBJ bought OBJ"}])
-        assert len(follower.rules.current().rules) == sizes[0] + 1
-        assert (len(before.rules), len(before.soft.groups), len(before.by_relation)) == sizes

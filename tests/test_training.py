@@ -8,10 +8,10 @@ import torch
 from conftest import TINY_RULES, facts, pair, run, tiny_pairs, write_lines
 from relground import BundleError, Extractor, InvalidInput
 from relground.formats.corpus import Corpus
-from relground.formats.instances import LabelledInstance
+from relground.formats.record import LabelledInstance
 from relground.model.bundle import Bundle, Relation
 from relground.model.session import Model
-from relground.rulebook import unpack_rules
+from relground.rule_vectors import unpack_rules
 from relground.rules.pattern import Pattern
 from relground.rules.rule import Rule
 from relground.schema import NewRule

@@ -5,7 +5,7 @@ import subprocess
 import sysconfig
 from pathlib import Path
 
-from conftest import serving
+from servers import serving
 
 ROOT = Path(__file__).parents[1]
 

@@ -1,6 +1,8 @@
 """From a passage's scores to answers, each with the rule that explains it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -54,15 +56,37 @@ class Verdicts:
         """The relation of each column of `values`."""
         return [self._scorer.names[column] for column in self._columns]
 
+    @property
+    def sentence(self) -> Offsets:
+        return Offsets(*self.passage.words.characters(self.passage.sentence))
+
+    @property
+    def suppressors(self) -> dict[int, int]:
+        """For each row that one matches, the number of a suppressing rule."""
+        return self._scores.suppressor
+
+    def suppressor(self, row: int) -> RuleMatch | None:
+        if (number := self.suppressors.get(row)) is None:
+            return None
+        return self._match(number, self._similarity(row, number), True)
+
+    def word_weights(self, row: int) -> list[WordWeight]:
+        words = self.passage.words
+        weights = zip(range(*self.passage.span), self.reading.weights[row].tolist(), strict=True)
+        return [
+            WordWeight(words.forms[at], words.starts[at], words.ends[at], round(weight, DIGITS))
+            for at, weight in weights
+        ]
+
     def triples(self, threshold: float) -> Iterator[Triple]:
         """Every relation that reaches the threshold; a symmetric one in the order of the text."""
         passage = self.passage
         found = self.values >= threshold
         found[1::2] &= ~self._scorer.symmetric[self._columns]
-        sentence = Offsets(*passage.words.characters(passage.sentence))
+        sentence = self.sentence
         for row, at in np.argwhere(found).tolist():
             subject, object_ = (entity(passage, passage.arguments[n]) for n in passage.pairs[row])
-            one = self._candidate(row, int(self._columns[at]))
+            one = self.candidate(row, int(self._columns[at]))
             why = self._explanation(row, one.rule)
             yield Triple(
                 subject, one.relation, object_, one.score, one.source, one.rule, sentence, why
@@ -75,15 +99,13 @@ class Verdicts:
         ranked = [int(self._columns[at]) for at in order if values[at] >= 0]
         if self._scores.exact:
             ranked.sort(key=lambda column: self._precedence(row, column), reverse=True)
-        candidates = [self._candidate(row, column) for column in ranked[:top_k]] if top_k else None
+        candidates = [self.candidate(row, column) for column in ranked[:top_k]] if top_k else None
         if ranked and self._scores.values[row, ranked[0]] >= threshold:
-            one = candidates[0] if candidates else self._candidate(row, ranked[0])
+            one = candidates[0] if candidates else self.candidate(row, ranked[0])
             why = self._explanation(row, one.rule)
             return Decision(one.relation, one.score, one.source, one.rule, candidates, why)
-        suppressors = self._scores.suppressor
-        own = row if row in suppressors else row ^ 1
-        if own in suppressors and values.min() < 0 and (own == row or not ranked):
-            rule = self._match(suppressors[own], self._similarity(own, suppressors[own]), True)
+        rule = self.suppressor(row) or (None if ranked else self.suppressor(row ^ 1))
+        if rule and values.min() < 0:
             return Decision(None, 0.0, "rule", rule, candidates, self._explanation(row, rule))
         return Decision(None, 0.0, None, None, candidates, self._explanation(row, None))
 
@@ -101,7 +123,7 @@ class Verdicts:
     def _similarity(self, row: int, number: int) -> float:
         return float(self.reading.vectors[row] @ self._index.entries[number].vector)
 
-    def _candidate(self, row: int, column: int) -> Candidate:
+    def candidate(self, row: int, column: int) -> Candidate:
         from_rule = self._scores.from_rule[row, column]
         return Candidate(
             self._scorer.names[column],
@@ -150,8 +172,7 @@ class Verdicts:
     def _explanation(self, row: int, chosen: RuleMatch | None) -> Explanation | None:
         if not self._explain:
             return None
-        words, index = self.passage.words, self._index
-        weights = zip(range(*self.passage.span), self.reading.weights[row].tolist(), strict=True)
+        index = self._index
         allowed = [name for name in self.names if name in index.by_relation]
         numbers = [number for name in allowed for number in index.by_relation[name]]
         vector, exact = self.reading.vectors[row], self._exact(row)
@@ -162,13 +183,48 @@ class Verdicts:
             if index.rules[numbers[at]].id != (chosen and chosen.id)
             and self._admits(row, numbers[at])
         )
-        return Explanation(
-            [
-                WordWeight(words.forms[at], words.starts[at], words.ends[at], round(weight, DIGITS))
-                for at, weight in weights
-            ],
-            list(islice(others, RUNNERS_UP)),
+        return Explanation(self.word_weights(row), list(islice(others, RUNNERS_UP)))
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """One ordered pair: row `row` of a passage that has been read."""
+
+    verdicts: Verdicts
+    row: int
+    number: int | None  # Of its instance. A pair found in text has none, and comes in both orders.
+
+    @property
+    def passage(self) -> Passage:
+        return self.verdicts.passage
+
+    @property
+    def reading(self) -> Reading:
+        return self.verdicts.reading
+
+    @cached_property
+    def arguments(self) -> list[Argument]:
+        return [self.passage.arguments[end] for end in self.passage.pairs[self.row]]
+
+    def marked(self) -> str:
+        """The passage's text on one line, with the two mentions in brackets."""
+        words = self.passage.words
+        start, end = words.characters(self.passage.span)
+        (a, b), (c, d) = sorted(argument.characters for argument in self.arguments)
+        text = words.text
+        return " ".join(
+            f"{text[start:a]}[{text[a:b]}]{text[b:c]}[{text[c:d]}]{text[d:end]}".split()
         )
+
+
+def judged(
+    scorer: Scorer, passage: Passage, reading: Reading, columns: Ints | None = None
+) -> Verdicts:
+    """Of a passage that has been read already."""
+    (similarities,) = scorer.index.soft.similarities([reading.vectors])
+    scores = scorer.score(passage, reading, similarities)
+    columns = scorer.columns(None) if columns is None else columns
+    return Verdicts(scorer, passage, reading, scores, columns, False)
 
 
 def judge(

@@ -4,9 +4,15 @@ RelgroundError
 ├── InvalidInput        a request, rule or file that cannot be used as it is
 │   └── LimitExceeded   input past a stated limit
 ├── RuleConflict        a rule that contradicts what is known
+│   └── EditConflict    a rule that has changed since the caller read it
 ├── NotFound            no rule or term list under that name
 ├── BundleError         a bundle that is missing, damaged or disagrees with its source
-└── StoreError          a rule database that cannot be reached or read
+├── StoreError          a rule database that cannot be reached or read
+│   └── StaleRules      a version of the rules that did not arrive in time
+├── Unauthorized        a server's key that is missing or wrong
+├── Forbidden           a call that this caller may not make
+├── Overloaded          a server whose queue is full
+└── Unreachable         a server that the client cannot reach
 """
 
 import re
@@ -41,6 +47,10 @@ class RuleConflict(RelgroundError):
     code, status, exit_code = "rule_conflict", 409, 2
 
 
+class EditConflict(RuleConflict):
+    code, status = "edit_conflict", 412
+
+
 class NotFound(RelgroundError):
     code, status, exit_code = "not_found", 404, 2
 
@@ -51,6 +61,26 @@ class BundleError(RelgroundError):
 
 class StoreError(RelgroundError):
     code, status = "store_unavailable", 503
+
+
+class StaleRules(StoreError):
+    code = "stale_rules"
+
+
+class Unauthorized(RelgroundError):
+    code, status = "unauthorized", 401
+
+
+class Forbidden(RelgroundError):
+    code, status = "forbidden", 403
+
+
+class Overloaded(RelgroundError):
+    code, status = "overloaded", 429
+
+
+class Unreachable(RelgroundError):
+    code, status = "unreachable", 502
 
 
 def field_path(parts: Sequence[str | int]) -> str:
@@ -77,6 +107,16 @@ def naming(listed: str, name: Callable[[int], str]) -> Iterator[None]:
         if found := re.fullmatch(rf"{listed}\[(\d+)\]\.?(.*)", error.field or ""):
             error.field = ", ".join(filter(None, [name(int(found[1])), found[2]]))
         raise
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the import of packages that only an extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        remedy = f"install relground with its {extra} extra: pip install '.[{extra}]'"
+        raise RelgroundError(f"this needs {error.name}; {remedy}") from None
 
 
 def excerpt(value: object, size: int = 60) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from relground.extractor import Extractor
-from relground.formats.instances import LabelledInstance
+from relground.formats.record import LabelledInstance
 from relground.results import Decision
 from relground.schema import NO_RELATION
 

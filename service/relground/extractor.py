@@ -1,35 +1,41 @@
 """The one path from text to decisions, behind HTTP, the command line and evaluation alike."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import copy
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
-from relground import limits
-from relground.decision import Verdicts, entity, judge
-from relground.errors import within
+from relground import mining
+from relground.decision import Occurrence
+from relground.inspection import Inspection, inspect
+from relground.interface import Interface
 from relground.model.backends import BackendName, Device
 from relground.model.bundle import Bundle
 from relground.model.session import Model
-from relground.passages import Passage, Reader
-from relground.results import Decision, Extraction, RelationInfo, Results
+from relground.preview import Preview, preview
+from relground.results import Decision, Extraction, MinedPattern, RelationInfo, Results
 from relground.rulebook import Rulebook, RuleLike
-from relground.schema import ClassifyRequest, Document, ExtractRequest, Instance, Options, parse
+from relground.rules.store import Contents
+from relground.run import Run
+from relground.schema import (
+    ClassifyRequest,
+    ExplainRequest,
+    ExtractRequest,
+    MineRequest,
+    Options,
+    PreviewRequest,
+)
 from relground.scoring import Part, Scorer
-from relground.text.terms import TermIndex
-
-# Passages are sorted into batches this many at a time, which bounds the memory that they take.
-PASSAGES_AT_A_TIME = 2048
-
-DocumentLike = str | Document | Mapping[str, Any]
 
 
-class Extractor:
+class Extractor(Interface):
     """Finds relations in text. One may be shared between threads.
 
-    `model` is a bundle's folder; by default, the shipped one. `rules_db` is a SQLite file that
-    keeps rules and term lists; without it they last as long as this object. `rules` apply too, and
-    are never stored. `threads` defaults to the CPUs that this process may use. `only` lets one
-    part answer alone, to measure it: exact "rules", the "matcher" or the "classifier".
+    `model` is a bundle's folder; by default, the shipped one. `rules_db` is a SQLite file or a
+    `postgresql://` URL that keeps rules and term lists; without it they last as long as this
+    object. `rules` apply too, and are never stored. `threads` defaults to the CPUs that this
+    process may use. `only` lets one part answer alone, to measure it: exact "rules", the "matcher"
+    or the "classifier".
     """
 
     def __init__(
@@ -48,77 +54,26 @@ class Extractor:
         self.label = bundle.label
         self.model = Model(bundle, threads, device, backend)
         self.rules = Rulebook(bundle, self.model, rules_db, rules)
-        self._only = only
+        # A server sets this: the limits on pairs and triples then hold for a call, not a document.
+        self.serving = False
+        self._only, self._pinned = only, False
         self._scorer = Scorer(self.manifest, self.rules.current(), only)
 
     def close(self) -> None:
         self.rules.close()
 
-    def __enter__(self) -> Self:
+    def pinned(self, contents: Contents | None = None) -> Self:
+        """A view that keeps answering from the rules as they are now, or from `contents`."""
+        view = copy.copy(self)
+        index = self.rules.index_of(contents) if contents else self.rules.current()
+        view._scorer, view._pinned = Scorer(self.manifest, index, self._only), True
+        return view
+
+    def with_terms(self, terms: Mapping[str, Sequence[str]]) -> Self:
+        """Store these term lists."""
+        for kind, listed in terms.items():
+            self.rules.set_terms(kind, listed)
         return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def classify(
-        self,
-        instances: Iterable[Instance | Mapping[str, Any]],
-        *,
-        relations: Sequence[str] | None = None,
-        threshold: float | None = None,
-        explain: bool = False,
-        terms: Mapping[str, Sequence[str]] | None = None,
-        top_k: int | None = None,
-    ) -> Results[Decision]:
-        """The best relation, or none, for each ordered pair."""
-        options = {"relations": relations, "threshold": threshold, "explain": explain}
-        fields = {"instances": instances, "terms": terms or {}, "top_k": top_k}
-        request = parse(ClassifyRequest, options | fields)
-        run = _Run(self, request)
-        passages, owners = run.reader.of_instances(request.instances)
-        decisions: dict[int, Decision] = {}
-        for number, verdicts in run.verdicts(passages):
-            for pair, owner in enumerate(owners[number]):
-                decisions[owner] = verdicts.best(2 * pair, run.threshold, request.top_k)
-        return Results([decisions[n] for n in range(len(decisions))], self.label, run.version)
-
-    def extract(
-        self,
-        documents: DocumentLike | Iterable[DocumentLike],
-        *,
-        relations: Sequence[str] | None = None,
-        threshold: float | None = None,
-        explain: bool = False,
-        terms: Mapping[str, Sequence[str]] | None = None,
-    ) -> Results[Extraction]:
-        """The entities and the triples of each document."""
-        listed = [documents] if isinstance(documents, str | Document | Mapping) else documents
-        options = {"relations": relations, "threshold": threshold, "explain": explain}
-        fields = {"documents": [{"text": d} if isinstance(d, str) else d for d in listed]}
-        request = parse(ExtractRequest, options | fields | {"terms": terms or {}})
-        run = _Run(self, request)
-        results = [Extraction([], []) for _ in request.documents]
-        passages: list[Passage] = []
-        holders: list[tuple[Extraction, Passage]] = []
-        owners: list[Extraction] = []
-        count = 0
-        for number, (document, result) in enumerate(zip(request.documents, results, strict=True)):
-            with within("documents", number):
-                to_read, with_entities = run.reader.of_document(document)
-            passages += to_read
-            owners += [result] * len(to_read)
-            holders += [(result, passage) for passage in with_entities]
-        for number, verdicts in run.verdicts(passages):
-            triples = list(verdicts.triples(run.threshold))
-            owners[number].triples.extend(triples)
-            count += len(triples)
-            remedy = "send less text at a time, or raise the threshold"
-            limits.refuse_past(limits.TRIPLES_PER_REQUEST, count, "triples", remedy)
-        for result, passage in holders:
-            result.entities.extend(entity(passage, argument) for argument in passage.arguments)
-        for result in results:
-            result.triples.sort(key=lambda t: (t.sentence.start, t.subject.start, t.object.start))
-        return Results(results, self.label, run.version)
 
     def relations(self) -> list[RelationInfo]:
         """The classifier's relations, then those that only rules give."""
@@ -139,28 +94,34 @@ class Extractor:
 
     def scorer(self) -> Scorer:
         """The scorer for the rules as they are now."""
-        index, scorer = self.rules.current(), self._scorer
-        if scorer.given is not index:
+        scorer = self._scorer
+        if not self._pinned and scorer.given is not (index := self.rules.current()):
             scorer = self._scorer = Scorer(self.manifest, index, self._only)
         return scorer
 
+    def _run(self, options: Options, scorer: Scorer | None = None) -> Run:
+        if options.rules_version:
+            self.rules.wait_for(options.rules_version)
+        return Run(self.model, scorer or self.scorer(), options, self.serving)
 
-class _Run:
-    """One request, answered from one version of the rules."""
+    def _classify(self, request: ClassifyRequest) -> Results[Decision]:
+        run = self._run(request)
+        return run.results(run.classify(request.instances, request.top_k))
 
-    def __init__(self, extractor: Extractor, options: Options) -> None:
-        self._scorer = extractor.scorer()
-        self._columns = self._scorer.columns(options.relations)
-        self._explain = options.explain
-        index, manifest = self._scorer.index, extractor.manifest
-        self.version = index.version
-        self.threshold = manifest.threshold if options.threshold is None else options.threshold
-        self.reader = Reader(extractor.model, manifest, [index.terms, TermIndex(options.terms)])
+    def _extract(self, request: ExtractRequest) -> Results[Extraction]:
+        run = self._run(request)
+        return run.results(run.extract(request.documents))
 
-    def verdicts(self, passages: Sequence[Passage]) -> Iterator[tuple[int, Verdicts]]:
-        for start in range(0, len(passages), PASSAGES_AT_A_TIME):
-            part = passages[start : start + PASSAGES_AT_A_TIME]
-            for at, verdicts in judge(
-                self.reader, self._scorer, part, self._columns, self._explain
-            ):
-                yield start + at, verdicts
+    def _explain(self, request: ExplainRequest) -> Inspection:
+        return inspect(self._run(request.options()), request)
+
+    def _preview(self, request: PreviewRequest) -> Preview:
+        draft = self.rules.draft(request.rules, request.replaces)
+        run = self._run(request.options(), Scorer(self.manifest, draft.before))
+        return preview(run, draft, request.documents)
+
+    def _mine(self, request: MineRequest) -> Results[MinedPattern]:
+        run = self._run(request.options())
+        read = (verdicts for _, verdicts in run.read(request.documents))
+        pairs = (Occurrence(one, row, None) for one in read for row in range(len(one.values)))
+        return run.results(mining.mine(pairs, run.threshold, request.min_count))

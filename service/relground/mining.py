@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from relground.corpus import Occurrence
-from relground.formats.candidates import Candidate
+from relground.decision import Occurrence
+from relground.results import MinedPattern
 from relground.rules.pattern import Pattern, pattern_text
 from relground.rules.stems import stemmed
 
@@ -35,7 +35,7 @@ def pattern_of(pair: Occurrence, longest: int = WORDS_BETWEEN) -> str | None:
     return pattern_text(pair.passage.words.keys[first.start : second.end], *spans, types)
 
 
-def mine(pairs: Iterable[Occurrence], threshold: float, min_count: int) -> list[Candidate]:
+def mine(pairs: Iterable[Occurrence], threshold: float, min_count: int) -> list[MinedPattern]:
     """The groups of near-duplicate patterns, most frequent first.
 
     A relation is suggested where the model gives it for more than half of a group's pairs.
@@ -63,7 +63,7 @@ def mine(pairs: Iterable[Occurrence], threshold: float, min_count: int) -> list[
     return sorted(found, key=lambda one: (-one.count, one.pattern))
 
 
-def _candidate(group: _Group) -> Candidate:
+def _candidate(group: _Group) -> MinedPattern:
     count = group.patterns.total()
     patterns = sorted(group.patterns, key=lambda text: (-group.patterns[text], text))
     example, suggestion = group.examples[patterns[0]][-1], ""
@@ -71,4 +71,4 @@ def _candidate(group: _Group) -> Candidate:
         if 2 * votes > count:
             suggestion = relation
             patterns = [Pattern.parse(p).swapped().text if swapped else p for p in patterns]
-    return Candidate(patterns[0], count, suggestion, example, patterns[1:])
+    return MinedPattern(patterns[0], count, suggestion, example, patterns[1:])

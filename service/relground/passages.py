@@ -10,15 +10,15 @@ import numpy as np
 
 from relground import limits
 from relground.errors import within
-from relground.model.bundle import Manifest
 from relground.model.graphs import Reading
 from relground.model.pieces import Ints
 from relground.model.session import Model
 from relground.model.tags import Floats, decode_entities, tagged_type
-from relground.schema import Document, Instance
+from relground.schema import AnyInstance, Document
 from relground.text.mentions import Argument, locate, locate_pair
 from relground.text.sentences import overlapping_windows, split_sentences, window_around
 from relground.text.terms import TermIndex, find_terms
+from relground.text.tokens import text_instance
 from relground.text.types import TAGGER_TYPES, Typing
 from relground.text.words import Span, Words
 
@@ -45,6 +45,13 @@ class Passage:
     @cached_property
     def keys(self) -> tuple[str, ...]:
         return self.words.keys[self.span.start : self.span.end]
+
+    @property
+    def least_pairs(self) -> int:
+        """The ordered pairs that its arguments are about to make, before the tagger adds any."""
+        count = len(self.arguments)
+        old = sum(argument.words.end <= (self.pair_past or 0) for argument in self.arguments)
+        return count * (count - 1) - old * (old - 1)
 
     def local(self, argument: Argument) -> Span:
         return argument.words.shifted(-self.span.start)
@@ -85,10 +92,10 @@ def _with_tags(
 
 
 class Reader:
-    def __init__(self, model: Model, manifest: Manifest, terms: Sequence[TermIndex]) -> None:
+    def __init__(self, model: Model, terms: Sequence[TermIndex]) -> None:
         self._model = model
-        self._window = manifest.window
-        self._longest = manifest.longest
+        self._window = model.manifest.window
+        self._longest = model.manifest.longest
         self._terms = terms
 
     def read(self, passages: Sequence[Passage]) -> Iterator[tuple[int, Reading]]:
@@ -96,7 +103,9 @@ class Reader:
         words = [passage.forms for passage in passages]
         return self._model.read(words, lambda n, tags: passages[n].take_tags(tags))
 
-    def of_instances(self, instances: Sequence[Instance]) -> tuple[list[Passage], list[list[int]]]:
+    def of_instances(
+        self, instances: Sequence[AnyInstance]
+    ) -> tuple[list[Passage], list[list[int]]]:
         """Passages, and for each the instances that its pairs stand for, in order.
 
         Pairs in one sentence share a passage, and so one pass of the encoder.
@@ -105,11 +114,12 @@ class Reader:
         open_passages: dict[tuple[str, Span], int] = {}
         passages: list[Passage] = []
         owners: list[list[int]] = []
-        for number, instance in enumerate(instances):
-            if instance.text not in texts:
-                texts[instance.text] = _Text(instance.text, self._terms)
-            text = texts[instance.text]
+        for number, given in enumerate(instances):
             with within("instances", number):
+                instance = text_instance(given)
+                if instance.text not in texts:
+                    texts[instance.text] = _Text(instance.text, self._terms)
+                text = texts[instance.text]
                 subject, object_ = map(text.typed, locate_pair(text.words, instance))
                 span = self._around(text, subject.words.through(object_.words))
             at = open_passages.get((instance.text, span))

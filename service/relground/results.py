@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field
@@ -9,6 +10,7 @@ from pydantic import Field
 T = TypeVar("T")
 
 Source = Literal["classifier", "rule"]
+Action = Literal["start", "add", "replace", "remove", "terms", "rollback"]
 _IF_ASKED = Field(exclude_if=lambda value: value is None)
 
 
@@ -24,6 +26,9 @@ class Entity:
     start: int
     end: int
     type: str | None
+    # Only for a document that was sent as tokens.
+    token_start: Annotated[int | None, _IF_ASKED] = None
+    token_end: Annotated[int | None, _IF_ASKED] = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +90,8 @@ class Triple:
 class Extraction:
     entities: list[Entity]
     triples: list[Triple]
+    # For a document that was sent as tokens: the text in which `start` and `end` count.
+    text: Annotated[str | None, _IF_ASKED] = None
 
 
 @dataclass(frozen=True)
@@ -110,6 +117,25 @@ class RuleWarning:
     rule: str  # its id
     code: Literal["unknown_type", "unknown_relation", "same_wording", "backwards"]
     message: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """What made one version of the rules."""
+
+    version: int
+    time: datetime
+    action: Action
+    summary: str
+
+
+@dataclass(frozen=True)
+class MinedPattern:
+    pattern: str
+    count: int  # Of pairs, with those of the variants.
+    suggestion: str  # The relation that most of them get now, if any.
+    example: str
+    variants: list[str]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class RuleChecker:
     ) -> None:
         self._index = index
         self._known = {relation.name: relation for relation in relations}
-        self._types = {*TAGGER_TYPES, *map(term_type, index.term_lists)}
+        self._types = {*TAGGER_TYPES, *map(term_type, index.terms.lists)}
         self._names = {*self._known, *index.by_relation, *(rule.relation for rule in new)}
         self._symmetric = index.symmetric | {rule.relation for rule in new if rule.symmetric}
         self._symmetric |= {relation.name for relation in relations if relation.symmetric}

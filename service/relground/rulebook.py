@@ -1,27 +1,26 @@
-"""A user's rules and term lists: checked, encoded, stored, and kept current across processes."""
+"""A user's rules and term lists: checked, encoded and stored."""
 
-import json
-import threading
 from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from relground.errors import BundleError, within
-from relground.model.bundle import RULE_VECTORS, RULES, Bundle
+from relground.errors import within
+from relground.follower import Follower
+from relground.model.bundle import Bundle
 from relground.model.session import Model
-from relground.results import RuleWarning
+from relground.results import Change, RuleWarning
 from relground.rule_checks import RuleChecker
+from relground.rule_vectors import as_bytes, encode_rules, unpack_rules
 from relground.rules.index import EncodedRule, RuleIndex
 from relground.rules.rule import Rule
 from relground.rules.soft import Floats
-from relground.rules.store import RuleStore, no_such_rule
+from relground.rules.store import Contents, RuleStore, no_such_rule, refuse_too_many_rules
 from relground.schema import AddRulesRequest, NewRule, TermList, parse
 from relground.text.terms import TermIndex, term_type
 
 RuleLike = NewRule | Mapping[str, Any]
+ETags = str | Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -41,110 +40,147 @@ class TermLists:
     rules_version: int
 
 
-def encode_rules(model: Model, rules: Sequence[Rule], bundled: bool = False) -> list[Floats]:
-    """For each rule, its `EncodedRule.encoding` in row 0, and that of its reverse in row 1."""
-    readings = model.read_both_ways([rule.parsed.as_sentence() for rule in rules])
-    if size := model.own_matcher:
-        # A classifier's own matcher knows the bundle's rules, and the borrowed one takes new ones.
-        for reading in readings:
-            reading.vectors[:, slice(-size) if bundled else slice(-size, None)] = 0
-    return [np.column_stack([reading.vectors, reading.denial]) for reading in readings]
+class Draft(NamedTuple):
+    """Rules that are not stored, and the index without and with them."""
 
-
-def pack_rules(model: Model, rules: Mapping[Rule, bool]) -> dict[str, bytes]:
-    """A bundle's two rule files, from its rules and whether each one acts."""
-    lines = (json.dumps(asdict(rule) | {"acts": acts}) + "\n" for rule, acts in rules.items())
-    encodings = encode_rules(model, list(rules), bundled=True)
-    vectors = (both[0].astype("<f4").tobytes() for both in encodings)
-    return {RULES: "".join(lines).encode(), RULE_VECTORS: b"".join(vectors)}
-
-
-def unpack_rules(bundle: Bundle) -> list[EncodedRule]:
-    try:
-        rows = [json.loads(line) for line in bundle.files[RULES].splitlines()]
-        vectors = np.frombuffer(bundle.files[RULE_VECTORS], "<f4").reshape(len(rows), -1)
-        acting = [row.pop("acts") for row in rows]
-        rules = [Rule(**row | {"suppresses": tuple(row["suppresses"])}) for row in rows]
-    except (ValueError, KeyError, TypeError) as error:
-        raise BundleError(f"the bundle's {RULES} is damaged ({error}); train it again") from error
-    return [
-        EncodedRule(rule, vector, from_user=False, acts=acts)
-        for rule, vector, acts in zip(rules, vectors, acting, strict=True)
-    ]
+    entries: list[EncodedRule]
+    warnings: list[RuleWarning]
+    before: RuleIndex
+    after: RuleIndex
 
 
 class Rulebook:
-    """Nothing is stored from a call that raises."""
+    """Nothing is stored from a call that raises, unless the database broke off while committing."""
 
     def __init__(
         self, bundle: Bundle, model: Model, location: str | Path | None, extra: Iterable[RuleLike]
     ) -> None:
         self._relations = bundle.manifest.relations
         self._model = model
-        self._fixed = unpack_rules(bundle)
-        self._encodings: dict[str, Floats] = {}  # Of the stored rules, by key.
-        self._lock = threading.Lock()
-        self._index = RuleIndex(-1, self._fixed, {})
-        rules = _checked_syntax(extra)
-        encodings = self._vetted(rules, RuleChecker(self._index, self._relations, rules), False)
-        self._fixed = [*map(EncodedRule, rules, encodings), *self._fixed]
-        self._stored: dict[str, Rule] = {}
+        fixed = unpack_rules(bundle)
+        if rules := _checked_syntax(extra):
+            checker = RuleChecker(RuleIndex(-1, fixed, TermIndex({})), self._relations, rules)
+            fixed = [*map(EncodedRule, rules, self._vetted(rules, checker, False)), *fixed]
         self._store = RuleStore(location, bundle.weights_hash)
+        self._follower = Follower(self._store, model, fixed)
 
     def close(self) -> None:
+        self._follower.close()
         self._store.close()
 
-    def current(self) -> RuleIndex:
-        """The rules as they are now, whichever process changed them last."""
-        return self._snapshot()[0]
+    @property
+    def reachable(self) -> bool:
+        """Whether the database answered when last asked. If not, the last rules stay in use."""
+        return self._follower.reachable
 
-    def list(self) -> RuleList:
-        index, stored = self._snapshot()
-        return RuleList([*stored.values()], index.version)
+    def current(self) -> RuleIndex:
+        """The rules that a request is answered from now, whichever process changed them last."""
+        return self._follower.current().rules
+
+    def in_use(self) -> tuple[int, int]:
+        """How many stored rules `current` has, and its version."""
+        index, stored = self._follower.current()
+        return len(stored), index.version
+
+    def wait_for(self, version: int) -> None:
+        """Return once `current` has this version or a later one."""
+        self._follower.wait_for(version)
+
+    def index_of(self, contents: Contents) -> RuleIndex:
+        """With these in place of the stored rules and term lists."""
+        return self._follower.built(contents).rules
+
+    def draft(self, rules: Iterable[RuleLike], replaces: str | None = None) -> Draft:
+        """What storing these would give, in place of the rule `replaces`, if any."""
+        checked, (index, stored) = _checked_syntax(rules), self._follower.latest()
+        if replaces is not None and replaces not in stored:
+            raise no_such_rule(replaces)
+        others = index.without(stored[replaces]) if replaces else index
+        checker = RuleChecker(others, self._relations, checked)
+        entries = [*map(EncodedRule, checked, self._vetted(checked, checker, True))]
+        keys = {entry.rule.key for own, entry in stored.items() if own != replaces}
+        after = others.extended(index.version, [e for e in entries if e.rule.key not in keys])
+        return Draft(entries, _warnings(checker, checked), index, after)
 
     def get(self, rule_id: str) -> Rule:
         """A stored rule, or any other that an answer can name."""
-        if rule := next((r for r in self.current().rules if r.id == rule_id), None):
+        rules = self._follower.latest().rules.rules
+        if rule := next((rule for rule in rules if rule.id == rule_id), None):
             return rule
         raise no_such_rule(rule_id)
 
     def add(self, rules: Iterable[RuleLike], *, force: bool = False) -> RulesWritten:
         """Store rules. One that exists already is returned as it is."""
-        checked = _checked_syntax(rules)
-        checker = RuleChecker(self.current(), self._relations, checked)
-        encodings = self._vetted(checked, checker, force, self._encodings)
-        written, version = self._store.add(checked, _as_bytes(checked, encodings))
-        return RulesWritten(
-            written, version, [w for rule in written for w in checker.warnings(rule)]
+        checked, (index, stored) = _checked_syntax(rules), self._follower.latest()
+        checker = RuleChecker(index, self._relations, checked)
+        same_words = (
+            own for rule in checked for own in index.by_wording.get(rule.parsed.wording, ())
         )
+        existing = {rule.key for rule in same_words if rule.id in stored}
+        refuse_too_many_rules(len(stored) + len({rule.key for rule in checked} - existing))
+        encodings = self._vetted(checked, checker, force, existing)
+        written, version = self._store.add(checked, as_bytes(checked, encodings))
+        return RulesWritten(written, self._applied(version), _warnings(checker, written))
 
-    def replace(self, rule_id: str, rule: RuleLike, *, force: bool = False) -> RulesWritten:
-        old, index = self.get(rule_id), self.current()
+    def replace(
+        self, rule_id: str, rule: RuleLike, *, force: bool = False, etag: ETags = ()
+    ) -> RulesWritten:
+        """Given the `etag` of the rule as you read it, this fails if it has changed since."""
+        index, stored = self._follower.latest()
+        if rule_id not in stored:
+            raise no_such_rule(rule_id)
         new = replace(Rule.of(parse(NewRule, rule)), id=rule_id)
-        others = [entry for entry in index.entries if entry.rule != old]
-        checker = RuleChecker(RuleIndex(-1, others, index.term_lists), self._relations, [new])
+        checker = RuleChecker(index.without(stored[rule_id]), self._relations, [new])
         (both_ways,) = encode_rules(self._model, [new])
         checker.check_direction(new, both_ways[:, :-1], force)
-        version = self._store.replace(new, _as_bytes([new], [both_ways[0]]))
-        return RulesWritten([new], version, [*checker.warnings(new)])
+        version = self._store.replace(new, as_bytes([new], [both_ways[0]]), as_etags(etag))
+        return RulesWritten([new], self._applied(version), _warnings(checker, [new]))
 
-    def remove(self, rule_id: str) -> int:
+    def remove(self, rule_id: str, *, etag: ETags = ()) -> int:
         """Delete a rule, and return the version without it."""
-        return self._store.remove(rule_id)
+        return self._applied(self._store.remove(rule_id, as_etags(etag)))
 
-    def terms(self) -> TermLists:
-        index = self.current()
-        return TermLists({kind: [*own] for kind, own in index.term_lists.items()}, index.version)
+    def history(self, *, before: int | None = None, limit: int = 100) -> list[Change]:
+        """The changes, newest first, from just under the version `before`."""
+        return self._store.history(before, limit)
+
+    def rollback(self, version: int) -> int:
+        """Bring back the rules and term lists of a version, as a new one, and return that."""
+        return self._applied(self._store.roll_back(version))
+
+    def terms(self, version: int | None = None) -> TermLists:
+        """As they are, or as they were."""
+        if version is not None:
+            return TermLists(self._store.read(version).terms, version)
+        index = self._follower.latest().rules
+        return TermLists({kind: [*own] for kind, own in index.terms.lists.items()}, index.version)
 
     def set_terms(self, kind: str, terms: Sequence[str]) -> TermLists:
         """Replace the term list of one type."""
-        listed = [*dict.fromkeys(parse(TermList, {"terms": terms}).terms)]
-        TermIndex({kind: listed})
-        kind = term_type(kind)
-        return TermLists({kind: listed}, self._store.set_terms(kind, listed))
+        return self._write_terms(kind, terms, keep=False)
+
+    def add_terms(self, kind: str, terms: Sequence[str]) -> TermLists:
+        return self._write_terms(kind, terms, keep=True)
 
     def remove_terms(self, kind: str) -> int:
-        return self._store.set_terms(term_type(kind), [])
+        return self._applied(self._store.set_terms(term_type(kind), [], keep=False)[1])
+
+    def list(self, version: int | None = None) -> RuleList:
+        """The stored rules, oldest first: as they are, or as they were."""
+        if version is not None:
+            return RuleList(self._store.read(version).rules, version)
+        index, stored = self._follower.latest()
+        return RuleList([entry.rule for entry in stored.values()], index.version)
+
+    def _write_terms(self, kind: str, terms: Sequence[str], keep: bool) -> TermLists:
+        checked = parse(TermList, {"terms": terms}).terms
+        TermIndex({kind: checked})
+        listed, version = self._store.set_terms(term_type(kind), checked, keep)
+        return TermLists({term_type(kind): listed}, self._applied(version))
+
+    def _applied(self, version: int) -> int:
+        self._follower.refreshed()
+        return version
 
     def _vetted(
         self,
@@ -160,50 +196,20 @@ class Rulebook:
                     checker.check_direction(rule, both_ways[:, :-1], force)
         return [both_ways[0] for both_ways in encodings]
 
-    def _snapshot(self) -> tuple[RuleIndex, dict[str, Rule]]:
-        with self._lock:
-            if self._store.version() != self._index.version:
-                self._catch_up()
-            return self._index, self._stored
 
-    def _catch_up(self) -> None:
-        if added := self._store.added(self._index.version, len(self._stored)):
-            version, rules = added
-            encodings = self._encodings_of(rules)
-            entries = [EncodedRule(rule, encodings[rule.key]) for rule in rules]
-            self._index = self._index.extended(version, entries)
-            self._encodings = self._encodings | encodings
-            self._stored = self._stored | {rule.id: rule for rule in rules}
-            return
-        version, rules, terms = self._store.read()
-        # An unchanged rule keeps its object, and with it the key that it has worked out.
-        rules = [old if (old := self._stored.get(r.id)) and old == r else r for r in rules]
-        self._encodings = self._encodings_of(rules)
-        entries = [EncodedRule(rule, self._encodings[rule.key]) for rule in rules]
-        self._index = RuleIndex(version, self._fixed + entries, terms)
-        self._stored = {rule.id: rule for rule in rules}
+def as_etags(etag: ETags) -> Sequence[str]:
+    return [etag] if isinstance(etag, str) else etag
 
-    def _encodings_of(self, rules: Sequence[Rule]) -> dict[str, Floats]:
-        known = {
-            rule.key: self._encodings[rule.key] for rule in rules if rule.key in self._encodings
-        }
-        cached = self._store.vectors([rule.key for rule in rules if rule.key not in known])
-        known |= {key: np.frombuffer(vector, "<f4") for key, vector in cached.items()}
-        # Rules that were stored while another model was in use.
-        if missing := [rule for rule in rules if rule.key not in known]:
-            encodings = [both_ways[0] for both_ways in encode_rules(self._model, missing)]
-            self._store.cache_vectors(_as_bytes(missing, encodings))
-            known |= zip((rule.key for rule in missing), encodings, strict=True)
-        return known
+
+def _warnings(checker: RuleChecker, rules: Sequence[Rule]) -> list[RuleWarning]:
+    return [warning for rule in rules for warning in checker.warnings(rule)]
 
 
 def _checked_syntax(rules: Iterable[RuleLike]) -> Sequence[Rule]:
     checked = []
-    for number, new in enumerate(parse(AddRulesRequest, {"rules": rules}).rules):
+    listed = parse(AddRulesRequest, {"rules": rules}).rules
+    refuse_too_many_rules(len(listed))
+    for number, new in enumerate(listed):
         with within("rules", number):
             checked.append(Rule.of(new))
     return checked
-
-
-def _as_bytes(rules: Sequence[Rule], encodings: Sequence[Floats]) -> dict[str, bytes]:
-    return {r.key: own.astype("<f4").tobytes() for r, own in zip(rules, encodings, strict=True)}

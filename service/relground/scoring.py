@@ -47,14 +47,20 @@ class Scorer:
     With `only`, one part answers alone. Exact rules and the matcher then have the bundle's too.
     """
 
-    def __init__(self, manifest: Manifest, index: RuleIndex, only: Part | None = None) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        index: RuleIndex,
+        only: Part | None = None,
+        classifying: bool = True,
+    ) -> None:
         self.given = index
         if only:
             acts, softly = only == "rules", only == "matcher"
             entries = [replace(entry, acts=acts, from_user=softly) for entry in index.entries]
-            index = RuleIndex(index.version, entries, index.term_lists)
+            index = RuleIndex(index.version, entries, index.terms)
         self.index = index
-        self._classifying = only in (None, "classifier")
+        self._classifying = classifying and only in (None, "classifier")
         self._calibration = manifest.calibration
         known, groups = manifest.relations, index.soft.groups
         self.names = list(dict.fromkeys([*(r.name for r in known), *index.by_relation]))
@@ -105,7 +111,9 @@ class Scorer:
         denial = reading.denial[:, None].astype(np.float64)
 
         def gated(odds: Any, affirming: Mask, types: Callable[[Typing], Mask]) -> Any:
-            chance = np.minimum(sigmoid(odds.astype(np.float64)) * (1 - denial * affirming), ALMOST_SURE)
+            chance = np.minimum(
+                sigmoid(odds.astype(np.float64)) * (1 - denial * affirming), ALMOST_SURE
+            )
             allowed = np.array([*map(types, typings)])
             if not allowed.all():
                 chance[~(allowed[subjects, :, 0] & allowed[objects, :, 1])] *= RULED_OUT

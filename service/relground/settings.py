@@ -1,11 +1,11 @@
 """A server's settings. Each is also a `RELGROUND_*` environment variable."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import joblib
 import platformdirs
-from pydantic import Field
+from pydantic import Field, StringConstraints
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from relground.extractor import Extractor
@@ -15,6 +15,10 @@ PREFIX = "RELGROUND_"
 DEFAULT_RULES_DB = str(platformdirs.user_data_path("relground", appauthor=False) / "rules.db")
 # Each holds a copy of the model, and a few are enough to keep many threads fed.
 DEFAULT_WORKERS = min(4, int(joblib.cpu_count()))
+DEFAULT_QUEUE = 128
+
+# A secret that comes from a file often ends in a line break, which no header can hold.
+Key = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)] | None
 
 
 class Settings(BaseSettings):
@@ -28,8 +32,11 @@ class Settings(BaseSettings):
     workers: int = DEFAULT_WORKERS
     device: Device = "auto"
     backend: BackendName = "onnx"
-    rules_db: str = DEFAULT_RULES_DB
-    api_key: str | None = Field(None, repr=False)
+    rules_db: str = Field(DEFAULT_RULES_DB, repr=False)
+    queue: int = Field(DEFAULT_QUEUE, ge=1)
+    access_log: bool = True
+    api_key: Key = Field(None, repr=False)
+    read_key: Key = Field(None, repr=False)
 
     def extractor(self, threads: int | None = None) -> Extractor:
         where: dict[str, Any] = self.model_dump(include={"rules_db", "device", "backend"})

@@ -16,7 +16,7 @@ from relground.model.bundle import Bundle, Classifier, Manifest, Precision, Rela
 from relground.model.graphs import sigmoid
 from relground.model.items import Item
 from relground.model.session import Model
-from relground.rulebook import pack_rules, unpack_rules
+from relground.rule_vectors import pack_rules, unpack_rules
 from relground.rules.rule import Rule
 from relground.text.words import Span
 from relground_training.graphs import export_graphs, rebuild_classifier, rebuild_network
@@ -183,10 +183,7 @@ def write_bundle(bundle: Bundle, out: Path, report: str | None = None) -> None:
     scratch = Path(tempfile.mkdtemp(prefix=f".{out.name}-", dir=out.parent))
     new, old = scratch / "new", scratch / "old"
     try:
-        new.mkdir()
-        manifest = bundle.manifest.model_dump_json(indent=1).encode() + b"\n"
-        for name, content in (bundle.files | {bundles.MANIFEST: manifest}).items():
-            (new / name).write_bytes(content)
+        bundle.write(new)
         if report:
             (new / bundles.REPORT).write_text(report, "utf-8")
         if out.exists():

@@ -56,7 +56,7 @@ class Inputs:
         texts = [
             one.text for own in (self.corpus, self.labelled, self.dev) for one in own.instances
         ]
-        texts += [sourced.document.text for sourced in self.corpus.documents]
+        texts += [record.document.text for record in self.corpus.documents]
         texts += [rule.pattern for rule in self.rules]
         return {word for text in texts for word in split_words(text.lower())}
 

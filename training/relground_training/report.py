@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from relground import evaluation
 from relground.extractor import Extractor
-from relground.formats.instances import LabelledInstance
+from relground.formats.record import LabelledInstance
 from relground.model.bundle import Bundle
 from relground.schema import NO_RELATION
 from relground.scoring import Part

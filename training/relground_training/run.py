@@ -60,9 +60,7 @@ class Run:
         say("Reading the corpus")
         longest = min(start.manifest.longest, self.network.encoder.longest)
         within_reach = revised(start, longest=longest, window=min(start.manifest.window, longest))
-        with Extractor(within_reach) as extractor:
-            for kind, terms in self._options.terms.items():
-                extractor.rules.set_terms(kind, terms)
+        with Extractor(within_reach).with_terms(self._options.terms) as extractor:
             extractor.rules.add(inputs.posted, force=True)
             labelled = ground_labelled(extractor, inputs.labelled, names)
             self._dev_pairs = ground_labelled(extractor, inputs.dev, names)

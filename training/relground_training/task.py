@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relground import limits
-from relground.corpus import Occurrence, occurrences
+from relground.corpus import occurrences
+from relground.decision import Occurrence
 from relground.extractor import Extractor
 from relground.formats.corpus import Corpus
-from relground.formats.instances import LabelledInstance
+from relground.formats.record import LabelledInstance
 from relground.mining import pattern_of
 from relground.model.bundle import Relation
 from relground.model.items import Item

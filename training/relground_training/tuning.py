@@ -7,7 +7,7 @@ from typing import Any
 
 from relground.evaluation import decide, evaluate
 from relground.extractor import Extractor
-from relground.formats.instances import LabelledInstance
+from relground.formats.record import LabelledInstance
 from relground.model.bundle import Bundle
 from relground.results import Decision
 from relground.rules.rule import Rule

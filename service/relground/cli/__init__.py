@@ -1,10 +1,11 @@
 """The `relground` command."""
 
+import logging
 import sys
 
 import typer
 
-from relground.cli import corpus, evaluate, extract, rules, serve, train
+from relground.cli import corpus, evaluate, export, extract, rules, serve, train
 from relground.errors import RelgroundError
 
 app = typer.Typer(
@@ -22,10 +23,13 @@ rules.rules_app.command()(corpus.check)
 app.add_typer(rules.rules_app, name="rules")
 app.add_typer(rules.terms_app, name="terms")
 app.add_typer(train.train_app, name="train")
-app.add_typer(train.export_app, name="export")
+app.add_typer(export.export_app, name="export")
 
 
 def main() -> None:
+    notes = logging.StreamHandler()
+    notes.setFormatter(logging.Formatter("warning: %(message)s"))
+    logging.getLogger("relground").handlers = [notes]
     try:
         app()
     except RelgroundError as error:

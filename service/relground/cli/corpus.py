@@ -13,6 +13,7 @@ from rich.text import Text
 
 from relground import mining
 from relground.cli import options
+from relground.cli.progress import counted
 from relground.corpus import occurrences
 from relground.coverage import Coverage, RuleCoverage, check_rules
 from relground.errors import InvalidInput
@@ -38,14 +39,14 @@ def mine(
     texts = read_corpus(corpus)
     with options.open_extractor(model, rules_db, rules) as extractor:
         pairs = occurrences(extractor, extractor.scorer(), texts)
-        candidates = mining.mine(pairs, extractor.manifest.threshold, min_count)
+        candidates = mining.mine(counted(pairs, "pairs"), extractor.manifest.threshold, min_count)
     if not candidates:
         raise InvalidInput(
             f"no pattern occurs {min_count} times; lower --min-count, add text, or store term "
             "lists for entities that the tagger does not know",
             str(corpus),
         )
-    with output(out) as stream:
+    with output(out, marked=True) as stream:
         write_candidates(candidates, stream)
     covered = sum(one.count for one in candidates)
     print(f"{len(candidates)} patterns cover {covered} pairs", file=sys.stderr)
@@ -59,13 +60,11 @@ def check(
     model: options.ModelOption = None,
 ) -> None:
     """Report what each rule matches, the conflicts and, for labelled pairs, precision."""
-    texts = read_corpus(corpus)
+    texts = read_corpus(corpus, with_labels=True)
     stored = options.stored(rules_db)
-    if not (to_check := read_rules(rules) if rules else stored.rules):
+    if not (to_check := read_rules(rules) if rules else [r.as_new() for r in stored.rules]):
         raise InvalidInput("no rule is stored; give a rule file", "--rules")
-    with Extractor(model) as extractor:
-        for kind, terms in stored.terms.items():
-            extractor.rules.set_terms(kind, terms)
+    with Extractor(model).with_terms(stored.terms) as extractor:
         written = extractor.rules.add(to_check, force=True)
         coverage = check_rules(extractor, written.rules, written.warnings, texts)
     if as_json:

@@ -18,7 +18,7 @@ from relground.scoring import Part
 
 
 def evaluate(
-    data: Annotated[Path, typer.Option(help="Labelled pairs: JSON Lines or SemEval's format.")],
+    data: Annotated[Path, typer.Option(help="Labelled pairs or documents.")],
     model: options.ModelOption = None,
     rules: options.RulesOption = None,
     rules_db: Annotated[

@@ -1,28 +1,30 @@
 """`relground extract`."""
 
 import sys
-from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast, get_args
 
 import typer
 
 from relground.cli import options
-from relground.errors import InvalidInput, naming
-from relground.formats.documents import Format, Sourced, read_documents, result_writer
-from relground.formats.files import STANDARD_INPUT, output
+from relground.cli.progress import counted
+from relground.errors import InvalidInput
+from relground.formats.files import STANDARD_INPUT
+from relground.formats.reading import data_files, read_records
+from relground.formats.record import Record
+from relground.formats.rules import read_rules
+from relground.formats.shards import SHARD_BYTES
+from relground.formats.writing import BY_SUFFIX, Format, Merging, write_results
+from relground.model.bundle import Bundle
 from relground.schema import Document, parse
 from relground.settings import DEFAULT_RULES_DB
-
-# Enough for full batches, and little enough that memory stays flat over any number of documents.
-CHARACTERS_AT_A_TIME = 100_000
-DOCUMENTS_AT_A_TIME = 1000
+from relground.streaming import extracted
 
 
 def extract(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="Text files, .jsonl files of documents, or -.")
+        list[Path] | None, typer.Argument(help="Text or data files, folders of them, or -.")
     ] = None,
     text: Annotated[str | None, typer.Option(help="A document, given here.")] = None,
     model: options.ModelOption = None,
@@ -32,9 +34,16 @@ def extract(
     threshold: options.ThresholdOption = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add the words' weights.")] = False,
     format_: Annotated[
-        Format | None, typer.Option("--format", help="Default: csv for --out *.csv, else jsonl.")
+        Format | None,
+        typer.Option("--format", help="Default: by --out's ending; table on a terminal; jsonl."),
     ] = None,
     out: options.OutOption = None,
+    merge: Annotated[bool, typer.Option("--merge", help="Give a repeated fact once.")] = False,
+    evidence: Annotated[int, typer.Option(min=1, help="Sentences kept for a merged fact.")] = 5,
+    ray: Annotated[bool, typer.Option("--ray", help="Run on Ray, into the folder --out.")] = False,
+    shard_bytes: Annotated[
+        int, typer.Option(min=1, help="Input for one part on Ray.")
+    ] = SHARD_BYTES,
     device: options.DeviceOption = "auto",
     backend: options.BackendOption = "onnx",
 ) -> None:
@@ -43,36 +52,61 @@ def extract(
         if sys.stdin.isatty():
             raise InvalidInput("there is nothing to read; give files, --text, or - for a pipe")
         files = [STANDARD_INPUT]
-    if out and out.exists() and any(file.exists() and out.samefile(file) for file in files or ()):
-        raise InvalidInput(f"{out} is also an input; give another file", "--out")
-    given = [] if text is None else [Sourced("--text", parse(Document, {"text": text}))]
-    documents = chain(given, *map(read_documents, files or ()))
-    format_ = format_ or ("csv" if out and out.suffix.lower() == ".csv" else "jsonl")
-    with (
-        options.open_extractor(model, rules_db, rules, device=device, backend=backend) as extractor,
-        output(out) as stream,
-    ):
-        write = result_writer(format_, stream)
-        for group in _groups(documents):
-            with naming("documents", [sourced.source for sourced in group].__getitem__):
-                results = extractor.extract(
-                    [sourced.document for sourced in group],
-                    relations=relations,
-                    threshold=threshold,
-                    explain=explain,
-                )
-            for sourced, result in zip(group, results, strict=True):
-                write(sourced, result)
+    if out and any(out.resolve().is_relative_to(file.resolve()) for file in files or ()):
+        raise InvalidInput(f"{out} is also an input, or in a folder of them; give another", "--out")
+    inputs, shown = data_files(files or ()), not out and sys.stdout.isatty()
+    usual: Format = "table" if shown and not explain else "jsonl"
+    format_ = format_ or BY_SUFFIX.get(out.suffix.lower() if out else "", usual)
+    if explain and (format_ != "jsonl" or merge):
+        raise InvalidInput("only unmerged JSON Lines have room for it; leave it out", "--explain")
+    asked: dict[str, Any] = {"relations": relations, "threshold": threshold, "explain": explain}
+    where = {"device": device, "backend": backend}
+    if ray:
+        if merge or text is not None or STANDARD_INPUT in inputs or not out:
+            raise InvalidInput(
+                "it reads files into a folder, unmerged; give those and --out", "--ray"
+            )
+        options.open_extractor(model, None, rules, device="cpu").close()  # Faults show here, once.
+        _on_ray(
+            inputs, Bundle.open(model), rules, rules_db, asked, format_, out, shard_bytes, where
+        )
+        return
+    given = [] if text is None else [Record("--text", parse(Document, {"text": text}))]
+    records = chain(given, chain.from_iterable(map(read_records, inputs)))
+    with options.open_extractor(model, rules_db, rules, **where) as extractor:
+        found = extracted(extractor.pinned(), records, **asked)
+        symmetric = {relation.name for relation in extractor.relations() if relation.symmetric}
+        merging = Merging(symmetric, evidence) if merge else None
+        write_results(counted(found, "documents", show=merge or not shown), format_, out, merging)
 
 
-def _groups(documents: Iterable[Sourced]) -> Iterator[list[Sourced]]:
-    group: list[Sourced] = []
-    size = 0
-    for sourced in documents:
-        group.append(sourced)
-        size += len(sourced.document.text)
-        if size >= CHARACTERS_AT_A_TIME or len(group) == DOCUMENTS_AT_A_TIME:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
+def _on_ray(
+    inputs: list[Path],
+    bundle: Bundle,
+    rules: Path | None,
+    rules_db: str,
+    asked: dict[str, Any],
+    format_: Format,
+    out: Path,
+    shard_bytes: int,
+    where: dict[str, Any],
+) -> None:
+    from relground.integrations import ray_job
+    from relground.integrations.ray import run_shards
+
+    if format_ not in (formats := get_args(ray_job.PartFormat)):
+        raise InvalidInput(f"Ray writes {', '.join(formats)}; give one of those", "--format")
+    extra, stored = read_rules(rules) if rules else [], options.stored(rules_db)
+    own_format = cast(ray_job.PartFormat, format_)
+    setting = ray_job.Setting(bundle.label, ray_job.described(inputs), extra, asked, own_format)
+    job = ray_job.planned(out, setting, stored, shard_bytes)
+    if numbers := job.to_do(out):
+        done = run_shards(bundle, job, out.absolute(), numbers, **where)
+        for _ in counted(done, "parts", len(numbers)):
+            pass
+    if job.to_do(out):
+        raise InvalidInput("the workers wrote elsewhere; give a folder that all share", "--out")
+    said = f"{len(job.shards)} parts in {out}, {len(numbers)} of them new"
+    print(f"{said}, from version {job.stored.version} of the rules", file=sys.stderr)
+    if bad := ray_job.count_bad(out):
+        print(f"warning: {bad:,} bad records are listed in {out / ray_job.BAD}", file=sys.stderr)

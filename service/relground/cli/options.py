@@ -1,9 +1,8 @@
 """Options and output that several commands share."""
 
-from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import typer
 
@@ -11,8 +10,7 @@ from relground.errors import naming
 from relground.extractor import Extractor
 from relground.formats.rules import read_rules
 from relground.model.backends import BackendName, Device
-from relground.rules.store import RuleStore
-from relground.schema import NewRule
+from relground.rules.store import Contents, RuleStore
 
 ModelOption = Annotated[
     Path | None,
@@ -20,7 +18,7 @@ ModelOption = Annotated[
 ]
 RulesDbOption = Annotated[
     str,
-    typer.Option("--rules-db", envvar="RELGROUND_RULES_DB", help="A file, or sqlite:///FILE."),
+    typer.Option("--rules-db", envvar="RELGROUND_RULES_DB", help="A file, or a postgresql:// URL."),
 ]
 DeviceOption = Annotated[
     Device, typer.Option(envvar="RELGROUND_DEVICE", help="auto takes a GPU where one works.")
@@ -40,20 +38,14 @@ ThresholdOption = Annotated[
 OutOption = Annotated[Path | None, typer.Option("--out", help="Default: standard output.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 CorpusOption = Annotated[
-    Path, typer.Option("--corpus", help="Text, documents or pairs: a file, or a folder of them.")
+    Path, typer.Option("--corpus", help="Text or data: a file, or a folder of them.")
 ]
 
 
-class Stored(NamedTuple):
-    rules: list[NewRule]
-    terms: Mapping[str, Sequence[str]]
-
-
-def stored(rules_db: str) -> Stored:
+def stored(rules_db: str, version: int | None = None) -> Contents:
     """What the database holds, without loading a model."""
     with closing(RuleStore(rules_db, "")) as store:
-        _, rules, terms = store.read()
-    return Stored([rule.as_new() for rule in rules], terms)
+        return store.read(version)
 
 
 def naming_rules(file: Path | None) -> AbstractContextManager[None]:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -10,15 +11,17 @@ import typer
 from relground.cli import options
 from relground.cli.options import ModelOption, RulesDbOption
 from relground.extractor import Extractor
-from relground.formats.files import numbered, open_text, output
+from relground.formats.files import numbered, output, read_lines
 from relground.formats.rules import read_rules, rule_lines
 from relground.rulebook import RulesWritten
 from relground.rules.rule import Rule
+from relground.rules.store import RuleStore
 from relground.settings import DEFAULT_RULES_DB
 
 rules_app = typer.Typer(help="Manage the stored rules.", no_args_is_help=True)
 terms_app = typer.Typer(help="Manage the stored term lists.", no_args_is_help=True)
 
+Past = Annotated[int | None, typer.Option(help="As they were at this version.")]
 Force = Annotated[bool, typer.Option("--force", help="Accept a rule that reads backwards.")]
 
 
@@ -34,10 +37,33 @@ def _report(written: RulesWritten) -> None:
 
 
 @rules_app.command("list")
-def list_rules(rules_db: RulesDbOption = DEFAULT_RULES_DB, model: ModelOption = None) -> None:
+def list_rules(version: Past = None, rules_db: RulesDbOption = DEFAULT_RULES_DB) -> None:
     """Print each rule's id, relation and pattern."""
+    _show(options.stored(rules_db, version).rules)
+
+
+@rules_app.command()
+def history(
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="Print only so many.")] = 100,
+    rules_db: RulesDbOption = DEFAULT_RULES_DB,
+) -> None:
+    """Print the changes to rules and term lists, newest first."""
+    with closing(RuleStore(rules_db, "")) as store:
+        for change in store.history(None, limit):
+            time, summary = (
+                change.time.isoformat(timespec="seconds"),
+                " ".join(change.summary.split()),
+            )
+            print(change.version, time, change.action, summary, sep="\t")
+
+
+@rules_app.command()
+def rollback(
+    version: int, rules_db: RulesDbOption = DEFAULT_RULES_DB, model: ModelOption = None
+) -> None:
+    """Bring back the rules and term lists of a version, as a new version, and print that."""
     with Extractor(model, rules_db=rules_db) as extractor:
-        _show(extractor.rules.list().rules)
+        print(extractor.rules.rollback(version))
 
 
 @rules_app.command()
@@ -77,20 +103,17 @@ def import_rules(
 
 @rules_app.command("export")
 def export_rules(
-    out: options.OutOption = None,
-    rules_db: RulesDbOption = DEFAULT_RULES_DB,
-    model: ModelOption = None,
+    out: options.OutOption = None, version: Past = None, rules_db: RulesDbOption = DEFAULT_RULES_DB
 ) -> None:
     """Write the rules as JSON Lines."""
-    with Extractor(model, rules_db=rules_db) as extractor, output(out) as stream:
-        stream.writelines(rule_lines(extractor.rules.list().rules))
+    with output(out) as stream:
+        stream.writelines(rule_lines(options.stored(rules_db, version).rules))
 
 
 @terms_app.command("list")
-def list_terms(rules_db: RulesDbOption = DEFAULT_RULES_DB, model: ModelOption = None) -> None:
+def list_terms(version: Past = None, rules_db: RulesDbOption = DEFAULT_RULES_DB) -> None:
     """Print the term lists as JSON."""
-    with Extractor(model, rules_db=rules_db) as extractor:
-        print(json.dumps(extractor.rules.terms().terms, ensure_ascii=False))
+    print(json.dumps(options.stored(rules_db, version).terms, ensure_ascii=False))
 
 
 @terms_app.command("set")
@@ -101,8 +124,8 @@ def set_terms(
     model: ModelOption = None,
 ) -> None:
     """Replace the term list of a type."""
-    with Extractor(model, rules_db=rules_db) as extractor, open_text(file) as lines:
-        extractor.rules.set_terms(type, [line for _, line in numbered(lines)])
+    with Extractor(model, rules_db=rules_db) as extractor:
+        extractor.rules.set_terms(type, [line for _, line in numbered(read_lines(file))])
 
 
 @terms_app.command("remove")

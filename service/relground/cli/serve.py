@@ -6,7 +6,7 @@ import typer
 
 from relground.cli.options import BackendOption, DeviceOption, ModelOption, RulesDbOption
 from relground.http import server
-from relground.settings import DEFAULT_RULES_DB, DEFAULT_WORKERS, Settings
+from relground.settings import DEFAULT_QUEUE, DEFAULT_RULES_DB, DEFAULT_WORKERS, Settings
 
 
 def serve(
@@ -17,6 +17,10 @@ def serve(
     device: DeviceOption = "auto",
     backend: BackendOption = "onnx",
     rules_db: RulesDbOption = DEFAULT_RULES_DB,
+    queue: Annotated[
+        int, typer.Option(envvar="RELGROUND_QUEUE", min=1, help="Requests that a worker holds.")
+    ] = DEFAULT_QUEUE,
+    access_log: Annotated[bool, typer.Option(envvar="RELGROUND_ACCESS_LOG")] = True,
 ) -> None:
-    """Serve a model over HTTP. With RELGROUND_API_KEY set, /v1 needs that key."""
+    """Serve a model over HTTP. With RELGROUND_API_KEY or RELGROUND_READ_KEY, /v1 needs a key."""
     server.serve(Settings(**locals()))

@@ -1,14 +1,13 @@
-"""`relground train`, `distill` and `export`. They import torch only when they run."""
+"""`relground train` and `distill`. They import torch only when they run."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from relground.cli import options
-from relground.errors import RelgroundError
+from relground.errors import needing
 from relground.model.bundle import Precision
 from relground.settings import DEFAULT_RULES_DB
 from relground.training_options import (
@@ -21,7 +20,6 @@ from relground.training_options import (
 )
 
 train_app = typer.Typer(help="Train a model.", no_args_is_help=True)
-export_app = typer.Typer(help="Write a bundle in another form.", no_args_is_help=True)
 
 Out = Annotated[Path, typer.Option(help="The folder for the bundle.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32)]
@@ -47,15 +45,6 @@ TermsDb = Annotated[
 ]
 
 
-@contextmanager
-def _train_extra() -> Iterator[None]:
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        remedy = "install relground with its train extra: pip install '.[train]'"
-        raise RelgroundError(f"this command needs {error.name}; {remedy}") from None
-
-
 @train_app.command()
 def nero(
     corpus: options.CorpusOption,
@@ -76,7 +65,7 @@ def nero(
 ) -> None:
     """Train from rules and an unlabelled corpus."""
     given = _with_terms(locals() | {"without": without or ()})
-    with _train_extra():
+    with needing("train"):
         from relground_training.nero.run import train_nero
     train_nero(NeroOptions(**given))
 
@@ -108,7 +97,7 @@ def dualre(
 ) -> None:
     """Train from a few labelled pairs and an unlabelled corpus."""
     given = _with_terms(locals())
-    with _train_extra():
+    with needing("train"):
         from relground_training.dualre.run import train_dualre
     train_dualre(DualReOptions(**given))
 
@@ -126,7 +115,7 @@ def distill(
 ) -> None:
     """Train a small, fast student of a bundle on unlabelled text."""
     given = _with_terms(locals())
-    with _train_extra():
+    with needing("train"):
         from relground_training.distill import run
     run.distill(DistillOptions(**given))
 
@@ -147,18 +136,6 @@ def general(
     steps: Annotated[int | None, typer.Option(min=1, help="Default: the shipped model's.")] = None,
 ) -> None:
     """Rebuild the shipped model."""
-    with _train_extra():
+    with needing("train"):
         from relground_training.general.run import train_general
     train_general(data, work, out, seed, steps)
-
-
-@export_app.command()
-def onnx(
-    out: Out,
-    model: options.ModelOption = None,
-    precision: Annotated[Precision, typer.Option()] = "fp32",
-) -> None:
-    """Export a bundle's graphs again, in int8 or fp32, and check them against torch."""
-    with _train_extra():
-        from relground_training.export import export_again
-    export_again(model, out, precision)

@@ -1,11 +1,11 @@
 """The table of mined patterns, which a person fills in and passes back as a rule file."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import TextIO
 
 from relground.errors import InvalidInput, excerpt
 from relground.formats.files import table_writer
+from relground.results import MinedPattern
 from relground.rules.pattern import Pattern
 
 COLUMNS = ("relation", "swap", "symmetric", "pattern", "count", "suggestion", "example", "variants")
@@ -16,16 +16,7 @@ _MARKS = dict.fromkeys("x y yes true 1".split(), True) | dict.fromkeys(
 )
 
 
-@dataclass(frozen=True)
-class Candidate:
-    pattern: str
-    count: int  # Of pairs, with those of the variants.
-    suggestion: str
-    example: str
-    variants: list[str]
-
-
-def write_candidates(candidates: Iterable[Candidate], out: TextIO) -> None:
+def write_candidates(candidates: Iterable[MinedPattern], out: TextIO) -> None:
     write = table_writer(out, COLUMNS)
     for one in candidates:
         variants = f" {_BETWEEN_VARIANTS} ".join(one.variants)

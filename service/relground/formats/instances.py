@@ -1,82 +1,74 @@
-"""Files of entity pairs: our JSON Lines, and SemEval-2010 Task 8's original files."""
+"""Records as entity pairs, for training and evaluation."""
 
-import re
+import logging
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain
+from itertools import permutations
 from pathlib import Path
 
-from relground.errors import InvalidInput, excerpt
-from relground.formats.files import at, numbered, open_text
-from relground.schema import NO_RELATION, Instance, Mention, RelationName, parse
-from relground.text.mentions import locate_pair
+from relground import limits
+from relground.errors import InvalidInput
+from relground.formats.files import at_source
+from relground.formats.reading import data_files, read_records
+from relground.formats.record import LabelledInstance, Links, Record
+from relground.schema import NO_RELATION, Document, Mention
+from relground.text.mentions import locate, locate_pair
+from relground.text.sentences import split_sentences
 from relground.text.words import Words
 
-_SEMEVAL_START = re.compile(r"\s*\d+\s")
-_SEMEVAL_TAG = re.compile(r"(</?e[12]>)")
-
-
-class LabelledInstance(Instance):
-    relation: RelationName | None = None  # None is unlabelled; "no_relation" is a label.
-    promotion: dict[str, int | float] | None = None  # Written by training, for a reviewer only.
-
-    def unlabelled(self) -> Instance:
-        return Instance(text=self.text, subject=self.subject, object=self.object)
+log = logging.getLogger("relground")
 
 
 def read_instances(path: Path, *, labelled: bool = False) -> list[LabelledInstance]:
-    with open_text(path) as file:
-        return parse_instances(path, file, labelled=labelled)
-
-
-def parse_instances(
-    path: Path, content: Iterable[str], *, labelled: bool = False
-) -> list[LabelledInstance]:
-    lines = numbered(content)
-    first = next(lines, None)
-    if first is None:
+    records = (one for file in data_files([path]) for one in read_records(file, by_paragraph=True))
+    if not (instances := instances_of(path, records, labelled)):
         raise InvalidInput("the file is empty; give one pair a line", str(path))
-    read = _semeval if _SEMEVAL_START.match(first[1]) else _json_lines
-    instances = []
-    for number, instance in read(path, chain([first], lines)):
-        with at(path, f"line {number}"):
-            locate_pair(Words(instance.text), instance)
-            if labelled and instance.relation is None:
-                remedy = f'give every pair a "relation", or "{NO_RELATION}"'
-                raise InvalidInput(f"this pair has no label; {remedy}")
-        instances.append(instance)
     return instances
 
 
-def _json_lines(
-    path: Path, lines: Iterator[tuple[int, str]]
-) -> Iterator[tuple[int, LabelledInstance]]:
-    for number, line in lines:
-        with at(path, f"line {number}"):
-            instance = parse(LabelledInstance, line.rstrip().encode())
-        yield number, instance
+def instances_of(path: Path, records: Iterable[Record], labelled: bool) -> list[LabelledInstance]:
+    instances, beyond = list[LabelledInstance](), 0
+    for record in records:
+        with at_source(record.source):
+            if record.links:
+                instances += _linked_pairs(record.document, record.links)
+                beyond += record.links.beyond
+                continue
+            if not record.pair:
+                raise InvalidInput("this has no labelled entities; give it a subject and an object")
+            locate_pair(Words(record.pair.text), record.pair)
+            if labelled and record.pair.relation is None:
+                remedy = f'give every pair a "relation", or "{NO_RELATION}"'
+                raise InvalidInput(f"this pair has no label; {remedy}")
+            instances.append(record.pair)
+    if beyond:
+        log.warning("%s: left out %d facts that no one sentence states", path, beyond)
+    return instances
 
 
-def _semeval(path: Path, lines: Iterator[tuple[int, str]]) -> list[tuple[int, LabelledInstance]]:
-    """A numbered sentence, then optionally its label and a comment. The subject is always `e1`."""
-    found: list[tuple[int, LabelledInstance]] = []
-    for number, line in lines:
-        words = line.split()
-        parts = _SEMEVAL_TAG.split(
-            line.strip().split(None, 1)[-1].removeprefix('"').removesuffix('"')
-        )
-        if words[0].isdigit() and parts[1::2] == ["<e1>", "</e1>", "<e2>", "</e2>"]:
-            a, b, c, d, _ = accumulate(map(len, parts[::2]))
-            subject, object_ = Mention(start=a, end=b), Mention(start=c, end=d)
-            text = "".join(parts[::2])
-            found.append((number, LabelledInstance(text=text, subject=subject, object=object_)))
-        elif words[0].startswith("Comment"):
+def _linked_pairs(document: Document, links: Links) -> Iterator[LabelledInstance]:
+    """Each labelled pair once for each label, and every other pair of a sentence as unrelated."""
+    words, mentions = Words(document.text), document.entities or []
+    found = [locate(words, mention) for mention in mentions]
+    sentences = split_sentences(words, (one.words for one in found))
+    homes = [bisect_right(sentences, one.words.start, key=lambda s: s.start) - 1 for one in found]
+    by_sentence: dict[int, list[int]] = {}
+    for place, home in enumerate(homes):
+        by_sentence.setdefault(home, []).append(place)
+    count = sum(len(own) ** 2 for own in by_sentence.values())
+    limits.refuse_past(limits.PAIRS, count, "pairs of entities", "split the document")
+    pairs = {pair for own in by_sentence.values() for pair in permutations(own, 2)}
+    for s, o in sorted(pairs.difference(links.unsure).union(links.relations)):
+        if found[s].characters.overlaps(found[o].characters):
+            if (s, o) in links.relations:
+                log.warning("left out a %s between mentions that overlap", links.relations[s, o][0])
             continue
-        elif found and found[-1][1].relation is None and len(words) == 1:
-            found[-1][1].relation = NO_RELATION if words[0] == "Other" else words[0]
-        else:
-            raise InvalidInput(
-                f"{excerpt(line.strip())} is not a SemEval line; a sentence needs its number, "
-                "then <e1>…</e1> before <e2>…</e2>",
-                f"{path}, line {number}",
-            )
-    return found
+        start, end = words.characters(sentences[homes[s]].through(sentences[homes[o]]))
+        subject, object_ = (
+            Mention(start=max(a, start) - start, end=min(b, end) - start, type=mentions[n].type)
+            for n in (s, o)
+            for a, b in [found[n].characters]
+        )
+        for relation in dict.fromkeys(links.relations.get((s, o), [NO_RELATION])):
+            text = document.text[start:end]
+            yield LabelledInstance(text=text, subject=subject, object=object_, relation=relation)

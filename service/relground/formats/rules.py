@@ -9,22 +9,23 @@ from pathlib import Path
 
 from relground.errors import InvalidInput, excerpt
 from relground.formats import candidates
-from relground.formats.files import at, numbered, open_text
+from relground.formats.files import SEPARATORS, at, numbered, read_lines
 from relground.rules.rule import Rule
 from relground.schema import NewRule, parse
+from relground.text.tokens import BRACKETS
 
 Placed = Iterator[tuple[str, object]]
 Rows = list[tuple[int, list[str]]]
 
-_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _SLOT = re.compile(r"\b(SUBJ|OBJ)\b")
-_SEPARATORS = ",;\t|"
 _MINED_HEADER = re.compile(r"^(?=.*relation)(?=.*pattern)[^{\n]*$", re.IGNORECASE | re.MULTILINE)
 
 
 def read_rules(path: Path) -> list[NewRule]:
-    with open_text(path) as file:
-        content = file.read()
+    return parse_rules(path, "".join(read_lines(path)))
+
+
+def parse_rules(path: Path, content: str) -> list[NewRule]:
     starts = [line.lstrip()[0] for _, line in numbered(content.splitlines())]
     read = _json_list if starts[:1] == ["["] else _json_lines if "{" in starts else _table
     rules = []
@@ -58,7 +59,7 @@ def _json_list(path: Path, content: str) -> Placed:
     for number, entry in enumerate(entries, 1):
         match entry:
             case [relation, str(pattern)]:
-                words = (_BRACKETS.get(word, word) for word in pattern.split())
+                words = (BRACKETS.get(word, word) for word in pattern.split())
                 yield f"rule {number}", {"relation": relation, "pattern": " ".join(words)}
             case dict():
                 yield f"rule {number}", entry
@@ -69,7 +70,7 @@ def _json_list(path: Path, content: str) -> Placed:
 
 def _filled_in(path: Path, content: str) -> list[tuple[str, object]]:
     """The rules of a table of mined patterns, which its header tells from any other file."""
-    for separator in _SEPARATORS if _MINED_HEADER.search(content) else ():
+    for separator in SEPARATORS if _MINED_HEADER.search(content) else ():
         rows = _rows(path, content, separator)
         for start, (_, cells) in enumerate(rows):
             header = [cell.lower() for cell in cells]
@@ -92,7 +93,7 @@ def _labelled_rows(path: Path, header: list[str], rows: Rows) -> list[tuple[str,
 
 def _table(path: Path, content: str) -> Placed:
     """Rows of a relation and a pattern, in either order. Titles and a header may come first."""
-    readings = (_rows(path, content, separator) for separator in _SEPARATORS)
+    readings = (_rows(path, content, separator) for separator in SEPARATORS)
     filled = ([(n, [*filter(None, cells)]) for n, cells in rows] for rows in readings)
     rows = max(filled, key=_whole_rules)
     headers = [n for n, (_, cells) in enumerate(rows) if _is_header(cells)]

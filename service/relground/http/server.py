@@ -4,9 +4,10 @@ import ipaddress
 import os
 import socket
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 
 from relground.errors import InvalidInput
-from relground.rules.store import database_file
+from relground.rules.database import resolved
 from relground.settings import Settings
 
 
@@ -14,20 +15,23 @@ def serve(settings: Settings) -> None:
     """Serve until interrupted. What can fail does so here, once, and not in each worker."""
     host = "127.0.0.1" if settings.host == "localhost" else settings.host
     _check_address(host, settings.port)
-    settings.extractor().close()
+    if settings.api_key and settings.api_key == settings.read_key:
+        raise InvalidInput("it would change rules too; give another key", "RELGROUND_READ_KEY")
     # Workers start in another folder.
     absolute = {
         "host": host,
         "model": settings.model and settings.model.absolute(),
-        "rules_db": str(database_file(settings.rules_db)),
+        "rules_db": resolved(settings.rules_db),
     }
     os.environ.update(settings.model_copy(update=absolute).environment())
     # BentoML wipes the metrics in its home on each start, and imports from its working folder.
     with tempfile.TemporaryDirectory(prefix="relground-") as home:
         os.environ["BENTOML_HOME"] = home
         os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
-        import bentoml
-
+        with ThreadPoolExecutor(1) as beside:
+            trial = beside.submit(lambda: settings.extractor().close())
+            import bentoml
+        trial.result()
         service = "relground.http.service:Relground"
         bentoml.serve(service, host=host, port=settings.port, working_dir=home, blocking=True)
 

@@ -113,6 +113,13 @@ class Bundle:
                 )
         return cls(manifest, files)
 
+    def write(self, folder: Path) -> None:
+        """Into a folder that does not exist yet."""
+        folder.mkdir(parents=True)
+        manifest = self.manifest.model_dump_json(indent=1).encode() + b"\n"
+        for name, content in (self.files | {MANIFEST: manifest}).items():
+            (folder / name).write_bytes(content)
+
     @cached_property
     def weights_hash(self) -> str:
         """Changes whenever a rule's vector could."""

@@ -11,6 +11,7 @@ from relground.errors import BundleError
 from relground.model.backends import Backend
 from relground.model.batching import Lanes, by_length
 from relground.model.bundle import TOKENIZER, Bundle
+from relground.model.clock import Clock
 from relground.model.pieces import Ints, Pieces, SpecialTokens, Vocabulary, padded
 from relground.model.tags import Floats
 from relground.text.words import Span
@@ -56,7 +57,13 @@ class Graphs:
     """The network in the bundle's files that start with `prefix`."""
 
     def __init__(
-        self, bundle: Bundle, prefix: str, special: SpecialTokens, backend: Backend, lanes: Lanes
+        self,
+        bundle: Bundle,
+        prefix: str,
+        special: SpecialTokens,
+        backend: Backend,
+        lanes: Lanes,
+        clock: Clock,
     ) -> None:
         self._encoder, self._head = backend.networks[prefix]
         try:
@@ -64,7 +71,7 @@ class Graphs:
         except Exception as error:  # It has no class of its own for errors.
             raise BundleError(f"cannot load the bundle ({error}); export it again") from error
         self.vocabulary = Vocabulary(tokenizer, special)
-        self._lanes = lanes
+        self._lanes, self._clock = lanes, clock
         self._sizes = _BATCHES[backend.device]
         # A separate classifier may hold a copy of the sentence for each pair.
         self._pairs_per_batch = self._sizes.pairs // (8 if prefix else 1)
@@ -73,7 +80,8 @@ class Graphs:
         self, passages: Sequence[Sequence[str]], choose: ChoosePairs, budget: int | None = None
     ) -> Iterator[tuple[int, Reading]]:
         """The index and the reading of each passage that has pairs, in no set order."""
-        split = [*map(self.vocabulary.pieces, passages)]
+        with self._clock.timing("tokenising"):
+            split = [*map(self.vocabulary.pieces, passages)]
         batches = by_length(
             [len(pieces.ids) for pieces in split], budget or self._sizes.pieces, self._sizes.padding
         )
@@ -81,11 +89,20 @@ class Graphs:
         for found in self._lanes.map(partial(self._read_batch, split, choose), batches[::-1]):
             yield from found
 
+    def word_states(self, words: Sequence[str]) -> Floats:
+        """[words, width]: the encoder's states, summed over each word, as unit vectors."""
+        pieces = self.vocabulary.pieces(words)
+        states = self._encoder(self.vocabulary.encoder_inputs([pieces]))[0][0]
+        sums = np.add.reduceat(states, pieces.firsts)[:-1]
+        unit: Floats = sums / np.linalg.norm(sums, axis=1, keepdims=True)
+        return unit
+
     def _read_batch(
         self, split: Sequence[Pieces], choose: ChoosePairs, batch: Sequence[int]
     ) -> list[tuple[int, Reading]]:
         inputs = self.vocabulary.encoder_inputs([split[index] for index in batch])
-        states, tags = self._encoder(inputs)
+        with self._clock.timing("inference"):
+            states, tags = self._encoder(inputs)
         tags = np.exp(tags)
         # Passages with as many pairs go together, so no pair is padding.
         groups: dict[int, list[tuple[int, list[Span], Ints]]] = {}
@@ -111,8 +128,9 @@ class Graphs:
     ) -> list[Floats]:
         inputs = {"states": states, "lengths": lengths, "mentions": mentions}
         step = max(1, self._pairs_per_batch // len(pairs))
-        parts = [
-            self._head(inputs | {"pairs": pairs[:, at : at + step]})
-            for at in range(0, pairs.shape[1], step)
-        ]
+        with self._clock.timing("inference"):
+            parts = [
+                self._head(inputs | {"pairs": pairs[:, at : at + step]})
+                for at in range(0, pairs.shape[1], step)
+            ]
         return [np.concatenate(output, axis=1) for output in zip(*parts, strict=True)]

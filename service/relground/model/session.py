@@ -9,6 +9,7 @@ import numpy as np
 from relground.model.backends import BackendName, Device, open_backend
 from relground.model.batching import Lanes
 from relground.model.bundle import CLASSIFIER, Bundle
+from relground.model.clock import Clock
 from relground.model.graphs import ChoosePairs, Graphs, Reading
 from relground.model.items import Item
 from relground.model.pieces import Ints
@@ -26,17 +27,22 @@ class Model:
         device: Device = "auto",
         backend: BackendName = "onnx",
     ) -> None:
+        self.manifest, self.label, self.clock = bundle.manifest, bundle.label, Clock()
         self.backend = open_backend(bundle, backend, device)
         # Unlike the system's count, joblib's heeds a container's CPU quota.
         self.threads = threads or int(joblib.cpu_count())
         lanes = Lanes(self.threads)
-        self._main = Graphs(bundle, "", bundle.manifest.special_tokens, self.backend, lanes)
+        self._main = Graphs(
+            bundle, "", bundle.manifest.special_tokens, self.backend, lanes, self.clock
+        )
         self._classifier: Graphs | None = None
         self._masked = False
         # A vector ends with this many numbers from the classifier's own matcher.
         self.own_matcher = 0
         if own := bundle.manifest.classifier:
-            self._classifier = Graphs(bundle, CLASSIFIER, own.special_tokens, self.backend, lanes)
+            self._classifier = Graphs(
+                bundle, CLASSIFIER, own.special_tokens, self.backend, lanes, self.clock
+            )
             self._masked, self.own_matcher = own.masked, own.matcher_size
 
     def sizes(self, words: Sequence[str]) -> list[int]:
@@ -45,6 +51,9 @@ class Model:
         if not self._classifier:
             return sizes
         return [*map(max, sizes, self._classifier.vocabulary.sizes(words))]
+
+    def word_states(self, words: Sequence[str]) -> Floats:
+        return self._main.word_states(words)
 
     def tags(self, passages: Sequence[Sequence[str]]) -> list[Floats]:
         """The tagger's probabilities [words, tags] for each passage."""

@@ -1,6 +1,7 @@
 """Exact matching: the words as written, ignoring case and spacing."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from relground.rules.listing import listed
 from relground.rules.pattern import WILDCARD, Pattern
@@ -60,25 +61,36 @@ class ExactIndex:
         found = list(self._fixed.get((subject_first, between), ()))
         for anchor in {"", *between} if self._wild else ():
             for number in self._wild.get((subject_first, anchor), ()):
-                if len(between) in _reaches(self._patterns[number].between, between):
+                if _reach(self._patterns[number].between, keys, first.end) >> second.start & 1:
                     found.append(number)
         return [
             number
             for number in sorted(found)
-            if _reaches(self._patterns[number].before[::-1], keys[: first.start][::-1])
-            and _reaches(self._patterns[number].after, keys[second.end :])
+            if _reach(self._patterns[number].after, keys, second.end)
+            and _reach(self._patterns[number].before[::-1], keys[::-1], len(keys) - first.start)
         ]
 
 
-def _reaches(elements: Keys, keys: Keys) -> set[int]:
-    """The lengths of all prefixes of `keys` that match. Sets keep the work quadratic at worst."""
-    places = {0}
+def _reach(elements: Keys, keys: Keys, start: int) -> int:
+    """A bit for each place at which a match from `start` can end. No pattern backtracks."""
+    places = 1 << start
+    fits = _places(keys) if elements else {}
     for element in elements:
-        if element != WILDCARD:
-            places = {at + 1 for at in places if at < len(keys) and keys[at] == element}
-            continue
-        frontier, places = places, set()
-        for _ in range(WILDCARD_WORDS):
-            frontier = {at + 1 for at in frontier if at < len(keys) and keys[at] not in _NEVER_WILD}
+        mask = fits.get(element, 0)
+        frontier = places = (places & mask) << 1
+        if not places:
+            break
+        for _ in range(WILDCARD_WORDS - 1 if element == WILDCARD else 0):
+            frontier = (frontier & mask) << 1
             places |= frontier
+    return places
+
+
+@lru_cache(maxsize=16)
+def _places(keys: Keys) -> dict[str, int]:
+    """For each word, and for the wildcard, a bit for each place that it fits."""
+    places = {WILDCARD: 0}
+    for at, key in enumerate(keys):
+        places[key] = places.get(key, 0) | 1 << at
+        places[WILDCARD] |= (key not in _NEVER_WILD) << at
     return places

@@ -1,7 +1,7 @@
 """One version of all rules and term lists, ready for matching. It never changes once built."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -35,12 +35,9 @@ class EncodedRule:
 class RuleIndex:
     """A rule's number is its place in `entries`."""
 
-    def __init__(
-        self, version: int, entries: Sequence[EncodedRule], terms: Mapping[str, Sequence[str]]
-    ) -> None:
+    def __init__(self, version: int, entries: Sequence[EncodedRule], terms: TermIndex) -> None:
         self.version = version
-        self.term_lists = terms
-        self.terms = TermIndex(terms)
+        self.terms = terms
         self.entries: list[EncodedRule] = []
         self.rules: list[Rule] = []
         self.exact, self.exact_acting, self.soft = ExactIndex(), ExactIndex(), SoftIndex()
@@ -56,6 +53,9 @@ class RuleIndex:
         index.version = version
         index._add(entries)
         return index
+
+    def without(self, entry: EncodedRule) -> "RuleIndex":
+        return RuleIndex(self.version, [e for e in self.entries if e is not entry], self.terms)
 
     def _add(self, entries: Sequence[EncodedRule]) -> None:
         new = dict(enumerate(entries, len(self.entries)))

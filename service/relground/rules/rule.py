@@ -12,8 +12,8 @@ from relground.schema import NO_RELATION, Instance, NewRule
 from relground.text.mentions import locate_pair
 from relground.text.words import Words
 
-# Every change of the rules rebuilds their index, mostly from patterns already seen.
-_parse = lru_cache(maxsize=100_000)(Pattern.parse)
+# A new rule is made several times over on its way into the index.
+_parse = lru_cache(maxsize=1024)(Pattern.parse)
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,14 @@ class Rule:
     def as_new(self) -> NewRule:
         return NewRule(**{name: value for name, value in asdict(self).items() if name != "id"})
 
-    @property
+    @cached_property
     def parsed(self) -> Pattern:
         return _parse(self.pattern)
+
+    @property
+    def etag(self) -> str:
+        """Changes with every edit. HTTP has it in quotes."""
+        return hashlib.sha256(f"{self.key}{self.pattern}".encode()).hexdigest()[:16]
 
     @cached_property
     def key(self) -> str:

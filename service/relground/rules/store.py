@@ -1,31 +1,45 @@
-"""The rule database. A write is atomic, and on disk before its call returns."""
+"""Stored rules and term lists, with their history. A write is atomic, and durable on return.
+
+A row holds from the version `since`. When it ends, it moves to its table's `old_` twin, with the
+first version that lacks it as `until`.
+"""
 
 import secrets
-import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import asdict, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from relground.errors import NotFound, RuleConflict, StoreError, excerpt
+from relground import limits
+from relground.errors import EditConflict, NotFound, RuleConflict, excerpt
+from relground.results import Action, Change
+from relground.rules.database import Database
 from relground.rules.rule import Rule
 
-SCHEMA = "0002"  # The newest revision in `migrations/versions`.
-LOCK_SECONDS = 30
 
-_state = sa.table("state", sa.column("version"), sa.column("rewritten"))
-_rules = sa.table(
+def _with_twin(name: str, *columns: tuple[str, Any]) -> tuple[sa.TableClause, sa.TableClause]:
+    columns += (("since", sa.BigInteger),)
+    return (
+        sa.table(name, *(sa.column(*one) for one in columns)),
+        sa.table(f"old_{name}", *(sa.column(*one) for one in (*columns, ("until", sa.BigInteger)))),
+    )
+
+
+_rules, _old_rules = _with_twin(
     "rules",
-    *map(sa.column, ("position", "id", "key", "relation", "pattern", "match")),
-    sa.column("suppresses", sa.JSON),
-    sa.column("symmetric", sa.Boolean),
+    ("position", sa.Integer),
+    *((name, sa.Text) for name in ("id", "key", "relation", "pattern", "match")),
+    ("suppresses", sa.JSON),
+    ("symmetric", sa.Boolean),
 )
-_terms = sa.table("terms", sa.column("type"), sa.column("terms", sa.JSON))
+_terms, _old_terms = _with_twin("terms", ("type", sa.Text), ("terms", sa.JSON))
+_OLD = {_rules: _old_rules, _terms: _old_terms}
+_state = sa.table("state", sa.column("version"), sa.column("rewritten"))
+_changes = sa.table("changes", *map(sa.column, ("version", "time", "action", "summary")))
 _vectors = sa.table("vectors", *map(sa.column, ("model", "key", "vector")))
-_VERSION = sa.select(_state.c.version)
 
 
 class Contents(NamedTuple):
@@ -35,69 +49,53 @@ class Contents(NamedTuple):
 
 
 class RuleStore:
-    """`location` is a file, a `sqlite:///` URL, or None for a database in memory.
-
-    Vectors are cached under `model`, by the key of their rule.
-    """
+    """Vectors are cached under `model`, by the key of their rule."""
 
     def __init__(self, location: str | Path | None, model: str) -> None:
         self._model = model
-        self._lock = threading.Lock()
-        self._name = "in memory" if location is None else str(location)
-        file = None if location is None else database_file(str(location))
-        self._engine = sa.create_engine(
-            sa.URL.create("sqlite", database=str(file) if file else None),
-            poolclass=sa.StaticPool,
-            isolation_level="AUTOCOMMIT",  # Transactions are begun by hand, to choose their lock.
-            connect_args={"check_same_thread": False, "timeout": LOCK_SECONDS},
-        )
-        with self._guarded():
-            if file:
-                file.parent.mkdir(parents=True, exist_ok=True)
-            self._db = self._engine.connect()
-            self._db.exec_driver_sql("PRAGMA synchronous = EXTRA")
-        with self._transaction():
-            current = self._schema() == SCHEMA
-        if not current:
-            with self._transaction("IMMEDIATE"):
-                self._migrate()
+        self.database = Database(location)
 
     def close(self) -> None:
-        self._db.close()
-        self._engine.dispose()
+        self.database.close()
 
-    def version(self) -> int:
-        with self._guarded():
-            return self._version()
+    def read(self, version: int | None = None) -> Contents:
+        """As they are, or as they were at `version`."""
+        with self.database.transaction() as db:
+            rules, terms = _rows(db, _rules, version), _rows(db, _terms, version)
+            return Contents(
+                _version(db) if version is None else version,
+                [*map(_rule, sorted(rules, key=lambda row: row.position))],
+                {row.type: row.terms for row in sorted(terms, key=lambda row: row.type)},
+            )
 
-    def read(self) -> Contents:
-        with self._transaction():
-            rows = self._db.execute(sa.select(_rules).order_by(_rules.c.position))
-            rules = [*map(_rule, rows)]
-            terms = self._db.execute(sa.select(_terms).order_by(_terms.c.type))
-            return Contents(self._version(), rules, {row.type: row.terms for row in terms})
-
-    def added(self, since: int, count: int) -> tuple[int, list[Rule]] | None:
-        """The version and the new rules, if nothing else changed since one that had `count`."""
-        with self._transaction():
-            version, rewritten = self._db.execute(sa.select(_state)).one()
+    def added(self, since: int) -> tuple[int, list[Rule]] | None:
+        """The version and the new rules, if nothing else has changed."""
+        with self.database.transaction() as db:
+            version, rewritten = db.execute(sa.select(_state)).one()
             if not rewritten <= since <= version:
                 return None
-            query = sa.select(_rules).order_by(_rules.c.position).offset(count)
-            return version, [*map(_rule, self._db.execute(query))]
+            rows = db.execute(sa.select(_rules).where(_rules.c.since > since))
+            return version, [*map(_rule, sorted(rows, key=lambda row: row.position))]
+
+    def history(self, before: int | None, limit: int) -> list[Change]:
+        with self.database.transaction() as db:
+            query = sa.select(_changes).order_by(_changes.c.version.desc()).limit(limit)
+            if before is not None and before <= _version(db):
+                query = query.where(_changes.c.version < max(before, 0))
+            return [Change(v, datetime.fromisoformat(t), a, s) for v, t, a, s in db.execute(query)]
 
     def vectors(self, keys: Sequence[str]) -> dict[str, bytes]:
-        with self._transaction():
-            return self._cached(keys)
+        with self.database.transaction() as db:
+            return self._cached(db, keys)
 
     def cache_vectors(self, vectors: Mapping[str, bytes]) -> None:
-        with self._transaction("IMMEDIATE"):
-            self._cache(vectors)
+        with self.database.transaction(write=True) as db:
+            self._cache(db, vectors)
 
     def add(self, rules: Sequence[Rule], vectors: Mapping[str, bytes]) -> tuple[list[Rule], int]:
         """The stored form of each rule, and the version that has them. None is stored twice."""
-        with self._transaction("IMMEDIATE"):
-            rows = self._among(sa.select(_rules), _rules.c.key, [rule.key for rule in rules])
+        with self.database.transaction(write=True) as db:
+            rows = _among(db, sa.select(_rules), _rules.c.key, [rule.key for rule in rules])
             stored = {row.key: _rule(row) for row in rows}
             new = []
             for rule in rules:
@@ -105,120 +103,138 @@ class RuleStore:
                     stored[rule.key] = replace(rule, id=secrets.token_hex(6))
                     new.append(asdict(stored[rule.key]) | {"key": rule.key})
             if new:
-                self._db.execute(sa.insert(_rules), new)
-                self._cache(vectors)
-            return [stored[rule.key] for rule in rules], self._next(
-                only_adds=True
-            ) if new else self._version()
+                count = db.scalar(sa.select(sa.func.count()).select_from(_rules)) or 0
+                refuse_too_many_rules(count + len(new))
+                first, more = new[0], f" and {len(new) - 1:,} more" * (len(new) > 1)
+                version = _next(db, "add", f"{first['relation']}: {first['pattern']}{more}")
+                db.execute(sa.insert(_rules), [row | {"since": version} for row in new])
+                self._cache(db, vectors)
+            return [stored[rule.key] for rule in rules], _version(db)
 
-    def replace(self, rule: Rule, vectors: Mapping[str, bytes]) -> int:
-        with self._transaction("IMMEDIATE"):
+    def replace(self, rule: Rule, vectors: Mapping[str, bytes], etags: Sequence[str]) -> int:
+        """With `etags`, only if the stored rule has one of them. So does `remove`."""
+        with self.database.transaction(write=True) as db:
+            old = _unchanged(db, rule.id, etags)
             same = _rules.c.key == rule.key, _rules.c.id != rule.id
-            if twin := self._db.scalar(sa.select(_rules.c.id).where(*same)):
+            if twin := db.scalar(sa.select(_rules.c.id).where(*same)):
                 raise RuleConflict(f"rule {twin} is already the same; delete one of the two")
-            change = sa.update(_rules).values(asdict(rule) | {"key": rule.key})
-            self._cache(vectors)
-            return self._change_rule(change, rule.id)
+            version = _next(db, "replace", f"{rule.relation}: {rule.pattern}")
+            _end_rules(db, [old], version)
+            place = {"key": rule.key, "position": old.position, "since": version}
+            db.execute(sa.insert(_rules), [asdict(rule) | place])
+            self._cache(db, vectors)
+            return version
 
-    def remove(self, rule_id: str) -> int:
-        with self._transaction("IMMEDIATE"):
-            return self._change_rule(sa.delete(_rules), rule_id)
+    def remove(self, rule_id: str, etags: Sequence[str]) -> int:
+        with self.database.transaction(write=True) as db:
+            old = _unchanged(db, rule_id, etags)
+            version = _next(db, "remove", f"{old.relation}: {old.pattern}")
+            _end_rules(db, [old], version)
+            return version
 
-    def set_terms(self, kind: str, terms: Sequence[str]) -> int:
-        """Replace a type's list. An empty one removes it."""
-        with self._transaction("IMMEDIATE"):
-            had = self._db.execute(sa.delete(_terms).where(_terms.c.type == kind)).rowcount
-            if terms:
-                self._db.execute(sa.insert(_terms).values(type=kind, terms=list(terms)))
-            elif not had:
+    def set_terms(self, kind: str, terms: Sequence[str], keep: bool) -> tuple[list[str], int]:
+        """Replace a type's list or, with `keep`, add to it. An empty one removes it."""
+        with self.database.transaction(write=True) as db:
+            old = db.execute(sa.select(_terms).where(_terms.c.type == kind)).all()
+            if not (old or terms):
                 raise NotFound(f"there is no term list {excerpt(kind)}; list them to see the names")
-            return self._next()
+            listed = [*dict.fromkeys([*(old[0].terms if old and keep else ()), *terms])]
+            limits.refuse_past(limits.TERMS, len(listed), "terms", "shorten the list", "terms")
+            if old and old[0].terms == listed:
+                return listed, _version(db)
+            version = _next(db, "terms", f"{kind}: {len(listed):,} terms")
+            _end(db, _terms, "type", old, version)
+            if listed:
+                db.execute(sa.insert(_terms).values(type=kind, terms=listed, since=version))
+            return listed, version
 
-    def _change_rule(self, change: sa.Update | sa.Delete, rule_id: str) -> int:
-        if not self._db.execute(change.where(_rules.c.id == rule_id)).rowcount:
-            raise no_such_rule(rule_id)
-        self._db.execute(sa.delete(_vectors).where(_vectors.c.key.not_in(sa.select(_rules.c.key))))
-        return self._next()
+    def roll_back(self, target: int) -> int:
+        """Make a new version that has the rules and term lists of `target`."""
+        with self.database.transaction(write=True) as db:
+            wanted = {table: _rows(db, table, target) for table in (_rules, _terms)}
+            version = _next(db, "rollback", f"to version {target}")
+            _end_rules(db, [row for row in _rows(db, _rules) if row.since > target], version)
+            newer = [row for row in _rows(db, _terms) if row.since > target]
+            _end(db, _terms, "type", newer, version)
+            for table, name in ((_rules, "id"), (_terms, "type")):
+                kept = {*db.scalars(sa.select(table.c[name]))}
+                if back := [
+                    row._asdict() for row in wanted[table] if row._mapping[name] not in kept
+                ]:
+                    db.execute(sa.insert(table), [row | {"since": version} for row in back])
+            return version
 
-    def _version(self) -> int:
-        return int(self._db.execute(_VERSION).scalar_one())
-
-    def _next(self, only_adds: bool = False) -> int:
-        version = _state.c.version + 1
-        rewritten = _state.c.rewritten if only_adds else version
-        self._db.execute(sa.update(_state).values(version=version, rewritten=rewritten))
-        return self._version()
-
-    def _among(self, query: Any, column: Any, values: Sequence[str]) -> Iterator[Any]:
-        for at in range(0, len(values), 500):  # A statement takes only so many parameters.
-            yield from self._db.execute(query.where(column.in_(values[at : at + 500])))
-
-    def _cached(self, keys: Sequence[str]) -> dict[str, bytes]:
+    def _cached(self, db: sa.Connection, keys: Sequence[str]) -> dict[str, bytes]:
         query = sa.select(_vectors).where(_vectors.c.model == self._model)
-        return {row.key: row.vector for row in self._among(query, _vectors.c.key, keys)}
+        return {row.key: row.vector for row in _among(db, query, _vectors.c.key, keys)}
 
-    def _cache(self, vectors: Mapping[str, bytes]) -> None:
-        if new := vectors.keys() - self._cached(list(vectors)).keys():
+    def _cache(self, db: sa.Connection, vectors: Mapping[str, bytes]) -> None:
+        if new := vectors.keys() - self._cached(db, list(vectors)).keys():
             rows = [{"model": self._model, "key": key, "vector": vectors[key]} for key in new]
-            self._db.execute(sa.insert(_vectors), rows)
+            db.execute(sa.insert(_vectors), rows)
 
-    def _schema(self) -> str | None:
-        tables = sa.inspect(self._db).get_table_names()
-        if "alembic_version" in tables:
-            return str(self._db.scalar(sa.text("SELECT version_num FROM alembic_version")))
-        if tables:
-            raise StoreError(f"{self._name} is another program's database; give a new file")
-        return None
 
-    def _migrate(self) -> None:
-        # Alembic is slow to import, and most starts need no migration.
-        from alembic import command, config, util
-
-        settings = config.Config(attributes={"connection": self._db})
-        folder = str(Path(__file__).parent / "migrations")
-        settings.set_main_option("script_location", folder.replace("%", "%%"))
-        try:
-            command.upgrade(settings, "head")
-        except util.CommandError as error:
-            raise StoreError(
-                f"{self._name} has schema {self._schema()}, and this release knows up to {SCHEMA}; "
-                "upgrade relground"
-            ) from error
-
-    @contextmanager
-    def _transaction(self, lock: str = "DEFERRED") -> Iterator[None]:
-        with self._guarded():
-            self._db.exec_driver_sql(f"BEGIN {lock}")
-            try:
-                yield
-                self._db.exec_driver_sql("COMMIT")
-            finally:
-                self._db.connection.rollback()  # Does nothing after a commit.
-
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
-        try:
-            with self._lock:
-                yield
-        except (sa.exc.DBAPIError, OSError) as error:
-            raise StoreError(
-                f"cannot use the rule database {self._name} ({getattr(error, 'orig', error)}); "
-                "check the file and its permissions, or give another"
-            ) from error
+def refuse_too_many_rules(count: int) -> None:
+    limits.refuse_past(limits.RULES, count, "stored rules", "delete some first", "rules")
 
 
 def no_such_rule(rule_id: str) -> NotFound:
     return NotFound(f"there is no stored rule {excerpt(rule_id)}; list the rules to see their ids")
 
 
-def database_file(location: str) -> Path:
-    path = location.removeprefix("sqlite:///")
-    if "://" in path or path in ("", ":memory:"):
-        # The rest of a URL may hold a password.
-        raise StoreError(
-            f"cannot keep rules in {location.partition('://')[0]!r}; give a file or sqlite:///FILE"
-        )
-    return Path(path).expanduser().absolute()
+def _version(db: sa.Connection) -> int:
+    return int(db.execute(sa.select(_state.c.version)).scalar_one())
+
+
+def _next(db: sa.Connection, action: Action, summary: str) -> int:
+    version = _version(db) + 1
+    rewritten = _state.c.rewritten if action == "add" else version
+    db.execute(sa.update(_state).values(version=version, rewritten=rewritten))
+    change = {"time": datetime.now(UTC).isoformat(), "action": action, "summary": summary}
+    db.execute(sa.insert(_changes), [change | {"version": version}])
+    return version
+
+
+def _rows(db: sa.Connection, table: sa.TableClause, version: int | None = None) -> list[Any]:
+    if version is None:
+        return [*db.execute(sa.select(table))]
+    first, last = db.execute(sa.select(sa.func.min(_changes.c.version))).scalar_one(), _version(db)
+    if not first <= version <= last:
+        raise NotFound(f"there is no such version; the history has {first} to {last}", "version")
+    old = _OLD[table].c
+    ended = sa.select(*(old[name] for name in table.c.keys()))  # noqa: SIM118
+    return [
+        *db.execute(sa.select(table).where(table.c.since <= version)),
+        *db.execute(ended.where(old.since <= version, old.until > version)),
+    ]
+
+
+def _unchanged(db: sa.Connection, rule_id: str, etags: Sequence[str]) -> Any:
+    if not (row := db.execute(sa.select(_rules).where(_rules.c.id == rule_id)).first()):
+        raise no_such_rule(rule_id)
+    if etags and _rule(row).etag not in etags:
+        raise EditConflict(f"rule {rule_id} has changed since you read it; read it again")
+    return row
+
+
+def _end(db: sa.Connection, table: sa.TableClause, name: str, rows: Sequence[Any], at: int) -> None:
+    if rows:
+        db.execute(sa.insert(_OLD[table]), [row._asdict() | {"until": at} for row in rows])
+        _among(db, sa.delete(table), table.c[name], [row._mapping[name] for row in rows])
+
+
+def _end_rules(db: sa.Connection, rows: Sequence[Any], at: int) -> None:
+    _end(db, _rules, "id", rows, at)
+    _among(db, sa.delete(_vectors), _vectors.c.key, [row.key for row in rows])
+
+
+def _among(db: sa.Connection, statement: Any, column: Any, values: Sequence[str]) -> list[Any]:
+    """Run it on the rows that have one of these values, and give any that it selects."""
+    results: Iterator[sa.CursorResult[Any]] = (
+        db.execute(statement.where(column.in_(values[at : at + 500])))
+        for at in range(0, len(values), 500)  # A statement takes only so many parameters.
+    )
+    return [row for result in results if result.returns_rows for row in result]
 
 
 def _rule(row: Any) -> Rule:

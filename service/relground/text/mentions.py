@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from relground import limits
 from relground.errors import InvalidInput, excerpt, within
 from relground.schema import Instance, Mention
 from relground.text.types import Typing, canonical_type
@@ -35,6 +36,7 @@ def locate(words: Words, mention: Mention) -> Argument:
         span = _only_occurrence(words, mention.text)
     else:
         raise InvalidInput('give both "start" and "end", or "text" alone')
+    limits.refuse_past(limits.MENTION_CHARACTERS, span.end - span.start, "characters", "shorten it")
     covered = words.covering(span)
     if covered.start >= covered.end:
         raise InvalidInput(f"characters {span.start} to {span.end} hold no word; check the offsets")

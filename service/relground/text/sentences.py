@@ -13,8 +13,10 @@ def split_sentences(words: Words, keep_whole: Iterable[Span] = ()) -> list[Span]
     """Sentences that cover every word. No break falls inside a span of `keep_whole`."""
     found = sentencex.get_sentence_boundaries("en", words.text)
     breaks = {bisect_left(words.starts, sentence["start_index"]) for sentence in found}
-    for span in keep_whole:
-        breaks.difference_update(range(span.start + 1, span.end))
+    done = 0
+    for start, end in sorted(keep_whole):
+        breaks.difference_update(range(max(start + 1, done), end))
+        done = max(done, end)
     return [Span(*edges) for edges in pairwise(sorted(breaks | {0, len(words)}))]
 
 

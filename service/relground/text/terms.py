@@ -1,6 +1,6 @@
 """Term lists: words that are entities of a user's own type wherever they stand."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from relground import limits
 from relground.errors import InvalidInput, excerpt, within
@@ -11,7 +11,8 @@ from relground.text.words import Span, Words, folded_words
 class TermIndex:
     """Terms match as whole words, ignoring case and spacing."""
 
-    def __init__(self, terms: Mapping[str, Iterable[str]]) -> None:
+    def __init__(self, terms: Mapping[str, Sequence[str]]) -> None:
+        self.lists = terms
         self.types: dict[tuple[str, ...], frozenset[str]] = {}
         self.longest: dict[str, int] = {}  # By first word.
         for name, listed in terms.items():

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import regex
 
+from relground import limits
+
 # A run of letters and digits with their marks and soft hyphens, or any one other visible character.
 _WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u00ad]*|[^\s\p{C}\p{M}]")
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---", "\u00ad")
@@ -60,6 +62,7 @@ class Words:
         self.starts = [start for start, _ in spans]
         self.ends = [end for _, end in spans]
         self.forms = [text[start:end] for start, end in spans]
+        self._steps = 0
 
     def __len__(self) -> int:
         return len(self.forms)
@@ -79,9 +82,15 @@ class Words:
 
     def find(self, keys: Sequence[str]) -> list[Span]:
         """Every place where these folded words stand."""
-        wanted, size = tuple(keys), len(keys)
-        places = self._places.get(wanted[0], []) if wanted else []
-        return [Span(at, at + size) for at in places if self.keys[at : at + size] == wanted]
+        if not (wanted := tuple(keys)):
+            return []
+        rarest = min(range(len(wanted)), key=lambda at: len(self._places.get(wanted[at], ())))
+        starts = [at - rarest for at in self._places.get(wanted[rarest], ()) if at >= rarest]
+        self._steps += len(starts) * len(wanted)
+        what = "or more words compared to find mentions by their text"
+        limits.refuse_past(limits.SEARCH_STEPS, self._steps, what, 'give "start" and "end"')
+        spans = (Span(start, start + len(wanted)) for start in starts)
+        return [span for span in spans if self.keys[span.start : span.end] == wanted]
 
     @cached_property
     def _places(self) -> dict[str, list[int]]:

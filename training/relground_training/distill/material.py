@@ -6,13 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from relground.corpus import Occurrence, occurrences
-from relground.extractor import PASSAGES_AT_A_TIME, Extractor
+from relground.corpus import occurrences
+from relground.decision import Occurrence
+from relground.extractor import Extractor
 from relground.formats.corpus import Corpus
 from relground.model.items import Item
 from relground.model.pieces import Ints
 from relground.model.session import Model
 from relground.model.tags import Floats
+from relground.run import PASSAGES_AT_A_TIME
 from relground.text.words import Span
 from relground_training import variations
 from relground_training.loop import progress

@@ -13,7 +13,7 @@ from relground.formats.corpus import read_corpus
 from relground.model.bundle import Bundle
 from relground.model.items import Item
 from relground.model.session import Model
-from relground.rulebook import unpack_rules
+from relground.rule_vectors import unpack_rules
 from relground.training_options import DistillOptions
 from relground_training import variations
 from relground_training.course import Checkpoint, run_course, shares_of
@@ -84,9 +84,7 @@ def distill(options: DistillOptions) -> None:
     student = student_of(main, *sizes, len(manifest.relations), manifest.exclusive)
 
     say("Reading the corpus")
-    with Extractor(bundle) as teacher:
-        for kind, terms in options.terms.items():
-            teacher.rules.set_terms(kind, terms)
+    with Extractor(bundle).with_terms(options.terms) as teacher:
         own, count = corpus_items(teacher, corpus, rng)
     if not own:
         remedy = "store term lists for entities that the tagger does not know"

@@ -27,7 +27,9 @@ def student_of(
         "num_hidden_layers": layers,
         "intermediate_size": neurons,
         "hidden_size": width,
-        "num_attention_heads": math.gcd(width, settings["num_attention_heads"] * width // full or 1),
+        "num_attention_heads": math.gcd(
+            width, settings["num_attention_heads"] * width // full or 1
+        ),
     }
     encoder = Transformer.rebuilt(settings | sizes)
     weights = teacher.encoder.state_dict()

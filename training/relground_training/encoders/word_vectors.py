@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from relground.errors import InvalidInput, excerpt
-from relground.formats.files import numbered, open_text
+from relground.formats.files import numbered, read_lines
 from relground.model.pieces import SpecialTokens, Vocabulary
 from relground_training.encoders.base import Encoder, Rows
 
@@ -43,29 +43,26 @@ def read_glove(path: Path, wanted: Container[str]) -> tuple[Tensor, Vocabulary]:
     """A word and its numbers on each line. Case is ignored, and the first spelling wins."""
     vectors: dict[str, Any] = {}
     width = 0
-    with open_text(path) as file:
-        for number, line in numbered(file):
-            word, _, rest = line.strip(" \t\r\n").replace("\t", " ").partition(" ")
-            word = word.lower()
-            if not vectors and word.isdigit() and rest.isdigit():
-                continue  # word2vec's and fastText's first line gives the sizes.
-            if word in vectors or (len(vectors) >= COMMON_WORDS and word not in wanted):
-                continue
-            parts = rest.split()
-            width = width or len(parts)
-            try:
-                # A few of GloVe's own "words" hold spaces. No word of ours does.
-                vector = np.array(parts[-width:], np.float32)
-                if len(parts) < max(width, 2) or not np.isfinite(vector).all():
-                    raise ValueError
-            except ValueError:
-                expected = f"a word and {width} numbers" if vectors else "a word and its numbers"
-                message = (
-                    f"expected {expected}, but found {excerpt(line.strip())}; give GloVe's format"
-                )
-                raise InvalidInput(message, f"{path}, line {number}") from None
-            if len(parts) == width:
-                vectors[word] = vector
+    for number, line in numbered(read_lines(path)):
+        word, _, rest = line.strip(" \t\r\n").replace("\t", " ").partition(" ")
+        word = word.lower()
+        if not vectors and word.isdigit() and rest.isdigit():
+            continue  # word2vec's and fastText's first line gives the sizes.
+        if word in vectors or (len(vectors) >= COMMON_WORDS and word not in wanted):
+            continue
+        parts = rest.split()
+        width = width or len(parts)
+        try:
+            # A few of GloVe's own "words" hold spaces. No word of ours does.
+            vector = np.array(parts[-width:], np.float32)
+            if len(parts) < max(width, 2) or not np.isfinite(vector).all():
+                raise ValueError
+        except ValueError:
+            expected = f"a word and {width} numbers" if vectors else "a word and its numbers"
+            message = f"expected {expected}, but found {excerpt(line.strip())}; give GloVe's format"
+            raise InvalidInput(message, f"{path}, line {number}") from None
+        if len(parts) == width:
+            vectors[word] = vector
     if not vectors:
         raise InvalidInput(
             "the file holds no vector; give a word and its numbers a line", str(path)

@@ -9,7 +9,7 @@ import numpy as np
 from relground.extractor import Extractor
 from relground.model.bundle import Bundle, Calibration
 from relground.model.session import Model
-from relground.rulebook import encode_rules
+from relground.rule_vectors import encode_rules
 from relground.rules.rule import Rule
 from relground.rules.soft import Group, SoftIndex, features
 from relground_training.calibrate import fit_logistic, log_odds

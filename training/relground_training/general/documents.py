@@ -1,10 +1,11 @@
 """Re-DocRED's documents as raw text, and judging the triples found in them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from relground.results import Entity, Triple
+from relground.text.tokens import Tokens
 from relground.text.types import canonical_type
 from relground.text.words import Span
 from relground_training.general.datasets import Record
@@ -12,23 +13,11 @@ from relground_training.general.labels import BROADER, RELATIONS, fits, renamed
 
 Fact = tuple[object, str, object]
 
-_NO_SPACE_BEFORE = frozenset(". , ; : ! ? ) ] % 's - /".split())
-_NO_SPACE_AFTER = frozenset("( [ $ - /".split())
-
-
-def detokenise(tokens: Iterable[str]) -> tuple[str, list[Span]]:
-    """Tokens spaced as prose is, and the characters of each."""
-    text, spans, last = "", [], "("
-    for token in tokens:
-        text += "" if token in _NO_SPACE_BEFORE or last in _NO_SPACE_AFTER else " "
-        spans.append(Span(len(text), len(text) + len(token)))
-        text, last = text + token, token
-    return text, spans
-
 
 def fact_instance(fact: Record) -> dict[str, Any]:
     """A record in OpenNRE's format as an instance to classify."""
-    text, spans = detokenise(fact["token"])
+    tokens = Tokens(fact["token"])
+    text, spans = tokens.text, tokens.spans
     subject, object_ = (
         {"start": spans[start].start, "end": spans[end - 1].end}
         for start, end in (fact["h"]["pos"], fact["t"]["pos"])
@@ -46,7 +35,8 @@ class GoldMention:
 
 class GoldDocument:
     def __init__(self, document: Record) -> None:
-        self.text, spans = detokenise(token for tokens in document["sents"] for token in tokens)
+        tokens = Tokens(token for own in document["sents"] for token in own)
+        self.text, spans = tokens.text, tokens.spans
         self.mentions = [
             GoldMention(
                 spans[first + m["pos"][0]].through(spans[first + m["pos"][1] - 1]),

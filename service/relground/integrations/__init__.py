@@ -1,0 +1,1 @@
+"""The one `Extractor` inside other tools: BentoML's own command, TorchServe, Ray and spaCy."""
