@@ -1,4 +1,6 @@
+import re
 import time
+from pathlib import Path
 
 import httpx
 import pytest
@@ -71,6 +73,31 @@ def test_every_worker_sees_a_rule_come_change_and_go(client):
     assert client.delete(url).json()["rules_version"] == posted.json()["rules_version"] + 2
     assert "bought" not in relations()
     assert client.delete(url).status_code == 404
+
+
+def test_an_edit_can_ask_that_the_rule_is_unchanged(client):
+    url = (
+        f"/v1/rules/{client.post('/v1/rules', json={'rules': [ACQUIRED]}).json()['rules'][0]['id']}"
+    )
+    seen = {"If-Match": f'"other", W/{client.get(url).headers["ETag"]}'}
+    edited = client.put(url, json=ACQUIRED | {"match": "exact"}, headers=seen)
+    assert edited.headers["ETag"] == client.get(url).headers["ETag"]
+    late = [client.put(url, json=ACQUIRED, headers=seen), client.delete(url, headers=seen)]
+    assert {(own.status_code, own.json()["error"]["code"]) for own in late} == {
+        (412, "edit_conflict")
+    }
+    assert client.delete(url, headers={"If-Match": "*"}).status_code == 200
+
+
+def test_the_dashboard_and_the_alerts_use_metrics_that_exist(client):
+    classify(client, DEAL)
+    client.post("/v1/extract", json={"documents": [{"text": "Hello."}]})
+    exposed = client.get("/metrics").text
+    files = (Path(__file__).parents[1] / "deploy" / "monitoring").iterdir()
+    used = {name for file in files for name in re.findall(r"relground_\w+", file.read_text())}
+    assert len(used) > 10
+    assert used <= {*re.findall(r"^relground_\w+", exposed, re.M)}
+    assert {*re.findall(r'stage="(\w+)"', exposed)} == {"tokenising", "inference"}
 
 
 def test_term_lists(client):

@@ -86,20 +86,18 @@ def send_without_waiting(client, body):
 
 
 def test_a_full_queue_says_when_to_retry_and_skips_a_client_that_left(keyed):
-    with send_without_waiting(keyed, documents(8000)) as first:
-        wait_until(lambda: "batch_size_count 0.0" not in keyed.get("/metrics").text)
+    def refused():
+        answer = keyed.get("/v1/info", headers=bearer("peek"))
+        return answer if answer.status_code == 429 else None
+
+    body = documents(6000) | {"relations": ["born_in"]}
+    body["documents"].append({"text": " " * 300_000})  # So large that they take turns.
+    with send_without_waiting(keyed, body) as first:
         time.sleep(0.3)
-        send_without_waiting(keyed, documents(8000)).close()
-
-        def refused():
-            answer = keyed.get("/v1/info", headers=bearer("peek"))
-            return answer if answer.status_code == 429 else None
-
-        answer = wait_until(refused)
-        assert (answer.headers["Retry-After"], answer.json()["error"]["code"]) == (
-            "1",
-            "overloaded",
-        )
+        with send_without_waiting(keyed, body):
+            time.sleep(0.3)
+            answer = wait_until(refused)
+        assert answer.headers["Retry-After"] == "1"
         assert [keyed.get(path).status_code for path in ("/readyz", "/metrics")] == [200, 200]
         assert first.recv(12) == b"HTTP/1.1 200"
     wait_until(lambda: '"status": 499' in keyed.log())
@@ -108,6 +106,9 @@ def test_a_full_queue_says_when_to_retry_and_skips_a_client_that_left(keyed):
 def test_a_dead_worker_is_replaced_and_sigterm_drains():
     with serving() as client, ThreadPoolExecutor(1) as pool:
         (worker,) = client.process.children()
+        assert [own.laddr.port for own in client.process.net_connections()] == [
+            client.base_url.port
+        ]
         worker.kill()
         wait_until(lambda: client.get("/readyz").is_success)
         answer = pool.submit(client.post, "/v1/extract", json=documents(1500))

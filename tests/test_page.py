@@ -72,13 +72,13 @@ def test_a_triple_is_drawn_and_explained(page):
     expect(page.locator(".arc text")).to_have_text(["born_in"])
     expect(page.locator("#drawing")).to_contain_text(MARKUP)
     press(page, "Why Kofi Lind born_in Accra")
-    expect(page.locator("#why tbody tr").first).to_contain_text("reaches the threshold")
+    expect(page.locator("#why .item").first).to_contain_text("reaches the threshold")
     expect(page.locator(".weighted")).to_have_text("Kofi Lind was born in Accra .".split())
     expect(page.locator(".alignment th[scope=row]")).to_contain_text(["SUBJ", "born", "OBJ"])
 
 
 def test_from_a_pair_with_no_answer_to_a_tested_rule(page, server):
-    text = "Aspirin eased the headache.\nThe headache was relieved by aspirin.\n"
+    text = "Aspirin eased the headache.\nThen aspirin relieved the headache.\n"
     text += "Aspirin did not ease the headache."
     page.get_by_label("Text", exact=True).fill(text)
     page.locator("#text").evaluate("area => area.setSelectionRange(1, 5)")
@@ -145,7 +145,7 @@ def test_patterns_are_labelled_by_keyboard(page, server):
     } <= {*stored(server)}
     page.get_by_label("Pattern", exact=True).fill("SUBJ-DRUG interacts with OBJ-DRUG")
     press(page, "Preview on all")
-    expect(page.locator("#preview h2").first).to_contain_text("Matches: 10 exact")
+    expect(page.locator("#preview h2").first).to_contain_text("Matches: 9 exact")
 
 
 def test_rules_are_imported_searched_edited_exported_and_rolled_back(page, server, tmp_path):

@@ -2,7 +2,7 @@ import re
 from contextlib import suppress
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from relground import InvalidInput, LimitExceeded
@@ -103,3 +103,18 @@ def test_a_pattern_cut_from_a_sentence_matches_it(words, data):
     assert ExactIndex().extended({0: pattern}).matches(
         folded_words(" ".join(words)), subject, object_
     ) == [0]
+
+
+FRAGMENTS = st.sampled_from([*r"SUBJ OBJ - * \ -O -ORG -based _ .".split(), " SUBJ ", " OBJ ", " "])
+
+
+@settings(max_examples=1000)
+@given(st.lists(FRAGMENTS | st.text(max_size=3), max_size=8), st.randoms())
+def test_any_text_parses_or_raises_our_own_error(parts, rng):
+    text = "".join(rng.sample([*parts, "SUBJ", " OBJ"], len(parts) + 2))
+    try:
+        pattern = Pattern.parse(text)
+    except InvalidInput:
+        return
+    assert pattern.swapped().swapped() == pattern == Pattern.parse(pattern.text)
+    assert pattern.swapped().subject_first != pattern.subject_first

@@ -34,7 +34,8 @@ def test_explain_names_what_stands_in_the_way(extractor):
     extractor.rules.add([ACQUIRED])
     assert first(DEALS[1], "Tarnwick Ltd", "Brell Foods").outcome == "denied"
     assert first(DEALS[0], "Ostrava Labs", "Tarnwick Ltd").outcome == "under_threshold"
-    typed = first("Kofi Lind acquired Ostrava Labs.", "Kofi Lind", "Ostrava Labs")
+    entities = [{"text": "Kofi Lind", "type": "PERSON"}, {"text": "Brell", "type": "ORG"}]
+    typed = first({"text": "Kofi Lind acquired Brell.", "entities": entities}, "Kofi Lind", "Brell")
     assert (typed.outcome, typed.score) == ("ruled_out_by_type", 0)
     assert typed.reason.endswith("from ORG to ORG, and this pair from PERSON to ORG")
     (rule,) = extractor.rules.add([ACQUIRED | {"relation": "no_relation"}]).rules

@@ -1,5 +1,6 @@
 """`relground export`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -30,10 +31,12 @@ def bento(
     out: Annotated[Path, typer.Option(help="A folder, or a file that ends in .bento.")],
     model: options.ModelOption = None,
 ) -> None:
-    """Write a Bento, which `bentoml serve` runs."""
+    """Write a Bento, and print the command of BentoML's that takes it."""
     from relground.integrations.bento import export_bento
 
     export_bento(Bundle.open(model), out)
+    verb = "import" if out.suffix == ".bento" else "serve"
+    print(f"BENTOML_DO_NOT_TRACK=true bentoml {verb} {shlex.quote(str(out.absolute()))}")
 
 
 @export_app.command()

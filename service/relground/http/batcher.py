@@ -53,6 +53,7 @@ class Turns:
 
     async def take(self, size: int, has_left: HasLeft, work: Callable[[], T]) -> T:
         since = time.perf_counter()
+        await has_left()  # After a large body, uvicorn stops watching a connection until asked.
         async with self._huge if size > _HUGE else self._usual:
             if not await _still_wanted(since, has_left):
                 raise ClientDisconnect

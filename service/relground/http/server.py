@@ -5,6 +5,8 @@ import os
 import socket
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from unittest import mock
 
 from relground.errors import InvalidInput
 from relground.rules.database import resolved
@@ -33,7 +35,17 @@ def serve(settings: Settings) -> None:
             import bentoml
         trial.result()
         service = "relground.http.service:Relground"
-        bentoml.serve(service, host=host, port=settings.port, working_dir=home, blocking=True)
+        with mock.patch("bentoml._internal.utils.circus.create_standalone_arbiter", _supervisor):
+            bentoml.serve(service, host=host, port=settings.port, working_dir=home, blocking=True)
+
+
+def _supervisor(watchers: list[Any], threaded: bool, **options: Any) -> Any:
+    """BentoML's own takes any local user's commands on two ports, and looks for a dead worker
+    only every ten seconds.
+    """
+    from bentoml._internal.utils.circus import Arbiter
+
+    return Arbiter(watchers, "inproc://commands", "inproc://events", check_delay=2, **options)
 
 
 def _check_address(host: str, port: int) -> None:

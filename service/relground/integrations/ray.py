@@ -16,6 +16,8 @@ from relground.integrations.ray_job import Job
 from relground.model.bundle import Bundle
 
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+# Its core warns on every run that the bundle is in the object store, where it is meant to be.
+os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
 if not os.environ.get("RAY_ADDRESS"):
     # Despite its name, this keeps a local Ray, which takes code from anyone, on loopback.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"

@@ -80,6 +80,7 @@ def _on_gpu(content: bytes) -> Graph:
     try:
         from relground.model.half import in_fp16
 
+        onnxruntime.preload_dlls()  # CUDA and cuDNN, where pip installed them.
         session = _session(in_fp16(content), _CUDA)
     except Exception as error:
         raise InvalidInput(

@@ -1,6 +1,8 @@
 """Term lists: words that are entities of a user's own type wherever they stand."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
 
 from relground import limits
 from relground.errors import InvalidInput, excerpt, within
@@ -14,7 +16,7 @@ class TermIndex:
     def __init__(self, terms: Mapping[str, Sequence[str]]) -> None:
         self.lists = terms
         self.types: dict[tuple[str, ...], frozenset[str]] = {}
-        self.longest: dict[str, int] = {}  # By first word.
+        self.lengths: dict[str, frozenset[int]] = {}  # By first word.
         for name, listed in terms.items():
             with within("terms", name):
                 kind = term_type(name)
@@ -23,8 +25,14 @@ class TermIndex:
                     if not keys:
                         raise InvalidInput(f"{excerpt(term)} holds no word; remove it")
                     limits.refuse_past(limits.TERM_WORDS, len(keys), "words", "shorten the term")
-                    self.types[keys] = self.types.get(keys, frozenset()) | {kind}
-                    self.longest[keys[0]] = max(len(keys), self.longest.get(keys[0], 0))
+                    self.types[keys] = _with(self.types.get(keys, frozenset()), kind)
+                    self.lengths[keys[0]] = _with(self.lengths.get(keys[0], frozenset()), len(keys))
+
+
+@lru_cache(maxsize=1024)
+def _with(members: frozenset[Any], one: object) -> frozenset[Any]:
+    """Most terms have the same few sets, and share them."""
+    return members | {one}
 
 
 def term_type(name: str) -> str:
@@ -40,10 +48,11 @@ def find_terms(words: Words, indexes: Sequence[TermIndex]) -> dict[Span, frozens
     found: dict[Span, frozenset[str]] = {}
     free = 0
     for at, key in enumerate(words.keys if indexes else ()):
-        longest = max(index.longest.get(key, 0) for index in indexes) if at >= free else 0
-        for end in range(min(at + longest, len(words)), at, -1):
-            keys = words.keys[at:end]
-            if types := frozenset().union(*(index.types.get(keys, ()) for index in indexes)):
-                found[Span(at, end)], free = types, end
+        lengths = {n for index in indexes for n in index.lengths.get(key, ())} if at >= free else ()
+        for length in sorted(lengths, reverse=True):
+            keys = words.keys[at : at + length]
+            if types := [index.types[keys] for index in indexes if keys in index.types]:
+                free = at + len(keys)
+                found[Span(at, free)] = frozenset().union(*types)
                 break
     return found

@@ -1,7 +1,7 @@
 // Why a pair has an answer, or none.
 
 import { call } from "./api.js";
-import { $, button, cells, fill, h, latest, note, table } from "./dom.js";
+import { $, button, fill, h, latest, note } from "./dom.js";
 import { startRule } from "./editor.js";
 import { swapped } from "./state.js";
 
@@ -19,7 +19,7 @@ export const showWhy = latest(async (signal, request, subject, object, relation)
     h("h2", {}, title),
     !why.paired && note("They are not in one sentence, and only the pairs of a sentence are tried."),
     why.suppressed_by && h("p", {}, "Suppressed by the rule ", h("code", {}, why.suppressed_by.pattern)),
-    why.findings.length > 0 && table(["Relation", "Score", "Why", "Nearest rule", "Similarity"], why.findings, finding),
+    why.findings.filter((one, at) => !at || one.score >= 0.01 || one.outcome !== "under_threshold").map(finding),
     why.paired && why.pattern && h("div", { class: "row" },
       button("Make this a rule", () => startRule({ pattern: why.pattern }), { class: holds ? "" : "primary" }),
       button("The other way round", () => startRule({ pattern: swapped(why.pattern) })),
@@ -31,13 +31,10 @@ export const showWhy = latest(async (signal, request, subject, object, relation)
   $("why").scrollIntoView({ block: "nearest" });
 });
 
-const finding = ({ relation, score, outcome, reason, rule }) =>
-  h("tr", {}, cells(
-    h("span", { class: outcome }, relation),
-    score.toFixed(2),
-    reason,
-    rule ? h("code", {}, rule.pattern) : "none",
-    rule && rule.similarity.toFixed(2) + (rule.exact ? ", exact" : "")));
+const finding = ({ relation, outcome, reason, rule }) =>
+  h("p", { class: "item" }, h("b", { class: outcome }, relation), `: ${reason}.`,
+    rule && h("span", { class: "note" }, rule.exact ? "The rule " : "The nearest rule is ", h("code", {}, rule.pattern),
+      `${rule.exact ? " matches exactly" : ""}, with a similarity of ${rule.similarity.toFixed(2)}.`));
 
 function weights(words) {
   const most = Math.max(...words.map((word) => word.weight));
