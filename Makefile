@@ -8,8 +8,9 @@ DEV := .venv-dev
 serve: $(SERVE)/.installed
 	$(SERVE)/bin/relground serve $(ARGS)
 
+# Two files at a time, each on one of torch's threads.
 test: $(DEV)/.installed
-	$(DEV)/bin/pytest $(ARGS)
+	OMP_NUM_THREADS=1 $(DEV)/bin/pytest -n 2 --dist loadfile $(ARGS)
 
 lint: $(DEV)/.installed
 	$(DEV)/bin/ruff check .

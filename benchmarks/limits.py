@@ -44,10 +44,15 @@ def preview(rules, *documents):
     return "/v1/rules/preview", extract(*documents)[1] | {"rules": rules}
 
 
+def rule_file(count, per_relation):
+    lines = (f"r{number // per_relation},SUBJ w{number} OBJ\n" for number in range(count))
+    return "/v1/rules/import", {"name": "rules", "content": "".join(lines)}
+
+
 def searching(steps):
     """Mentions that are found by their text, among words that all occur a thousand times."""
     words = [f"w{number}" for number in range(100)]
-    text = "".join(" ".join(words[at:] + words[:at]) + ".\n\n" for at in [0] * 1000) + "w1 w0"
+    text = (" ".join(words) + ".\n\n") * 1000 + "w1 w0"
     return extract({"text": text, "entities": [{"text": "w1 w0"}] * (steps // 2002)})
 
 
@@ -64,17 +69,16 @@ CASES = {
     "EXPLAINED_TRIPLES": lambda n: extract(
         crowded(n // 9900), threshold=0, relations=["born_in"], explain=True
     ),
+    "SCORES_PER_WINDOW": lambda n: extract(crowded(1, min(int((n / 2041) ** 0.5), 150))),
     "SEARCH_STEPS": searching,
     "PATTERN_CHARACTERS": lambda n: preview([rule(f"SUBJ {'a' * (n - 9)} OBJ")], PROSE),
     "PATTERN_WORDS": lambda n: preview([rule(f"SUBJ {'* ' * min(n, 900)}OBJ")], crowded(1, 150)),
     "DRAFT_RULES": lambda n: preview([rule(f"SUBJ * w{k} * OBJ") for k in range(n)], crowded(1)),
     "TERM_WORDS": lambda n: extract("a " * 50_000, terms={"A": ["a " * (min(n, 99) - 1) + "b"]}),
     "TERMS": lambda n: extract(PROSE, terms={"A": [f"{k:x}" for k in range(min(n, 1_500_000))]}),
-    "RULES": lambda n: (
-        "/v1/rules/import",
-        {"name": "rules", "content": "".join(f"r{k // 20},SUBJ w{k} OBJ\n" for k in range(n))},
-    ),
+    "RULES": lambda n: rule_file(n, 20),
 }
+BEFOREHAND = {"SCORES_PER_WINDOW": lambda: rule_file(2000, 1)}
 # These are under every limit on size, and as costly as they can be made.
 HOSTILE = {
     "found pairs": lambda: extract("Ann, Bob, " * 199_000, threshold=1),
@@ -105,6 +109,8 @@ def main():
             if name in HOSTILE:
                 print(name, trial(client, *HOSTILE[name]()), sep="; ", flush=True)
                 continue
+            if name in BEFOREHAND:
+                trial(client, *BEFOREHAND[name]())
             limit = getattr(limits, name)
             over, under = (trial(client, *CASES[name](size)) for size in (10 * limit, limit))
             print(name, f"at it {under}", f"far over {over}", sep="; ", flush=True)

@@ -141,9 +141,10 @@ def tiny_encoder(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_bundle(task, tiny_encoder):
-    """Trained and exported by the real command."""
+    """Trained from stored rules, and exported, by the real command."""
     out = task / "tiny"
-    files = ["--corpus", task / "corpus.jsonl", "--rules", task / "rules.jsonl"]
+    run("rules", "import", task / "rules.jsonl", "--rules-db", task / "rules.db")
+    files = ["--corpus", task / "corpus.jsonl", "--rules-db", task / "rules.db"]
     options = ["--encoder", tiny_encoder, "--steps", 70, "--precision", "fp32"]
     done = run("train", "nero", *files, "--dev", task / "dev.jsonl", "--out", out, *options)
     assert done.returncode == 0, done.stderr

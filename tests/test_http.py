@@ -86,6 +86,7 @@ def test_an_edit_can_ask_that_the_rule_is_unchanged(client):
     assert {(own.status_code, own.json()["error"]["code"]) for own in late} == {
         (412, "edit_conflict")
     }
+    assert client.options(url).headers["Allow"] == "GET, PUT, DELETE"
     assert client.delete(url, headers={"If-Match": "*"}).status_code == 200
 
 

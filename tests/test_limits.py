@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from limits import CASES
+from limits import BEFOREHAND, CASES
 from relground import LimitExceeded, limits
 from servers import serving
 
@@ -27,8 +27,13 @@ def test_each_limit_is_stated_and_has_a_case(client):
 @pytest.mark.parametrize("name", CASES)
 def test_input_past_a_limit_is_refused(client, name):
     limit = getattr(limits, name)
-    route, body = CASES[name](2 * limit)
-    error = client.post(route, json=body).json()["error"]
+    for route, body in [
+        *([BEFOREHAND[name]()] if name in BEFOREHAND else []),
+        CASES[name](2 * limit),
+    ]:
+        answer = client.post(route, json=body)
+    client.post("/v1/rules/rollback", json={"version": 0})
+    error = answer.json()["error"]
     assert (error["code"], f"the limit of {limit:,};" in error["message"]) == (
         "limit_exceeded",
         True,

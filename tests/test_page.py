@@ -135,14 +135,16 @@ def test_patterns_are_labelled_by_keyboard(page, server):
     expect(page.locator("#mined input").first).to_be_focused()
     second, third = page.locator("#mined code").all_text_contents()[1:3]
     page.keyboard.press("Enter")
-    page.keyboard.type("treats\n")
+    page.keyboard.press("Alt+KeyB")
+    page.keyboard.type("given_with\n")
     page.keyboard.press("Alt+KeyS")
     page.keyboard.type("causes\n")
     expect(page.locator("#mined .holds", has_text="saved")).to_have_count(2)
     assert {
-        ("treats", second),
+        ("given_with", second),
         ("causes", third.replace("SUBJ", "_").replace("OBJ", "SUBJ").replace("_", "OBJ")),
     } <= {*stored(server)}
+    assert [r["symmetric"] for r in server.get("/v1/rules").json()["rules"]].count(True) == 1
     page.get_by_label("Pattern", exact=True).fill("SUBJ-DRUG interacts with OBJ-DRUG")
     press(page, "Preview on all")
     expect(page.locator("#preview h2").first).to_contain_text("Matches: 9 exact")

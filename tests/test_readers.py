@@ -100,7 +100,13 @@ def pairs(path):
 def test_json_formats_as_lines_and_as_one_value(tmp_path, record, expected):
     whole = record if "born_in" in record else [record]
     windows = "\ufeff" + json.dumps(whole, indent=1).replace("\n", "\r\n")
-    for name, content in ("a.jsonl", record), ("b.txt", record), ("c", whole), ("d.JSON", windows):
+    for name, content in (
+        ("a.jsonl", record),
+        ("b.txt", record),
+        ("c", whole),
+        ("d.JSON", windows),
+        ("e.jsonl", windows if whole != record else record),
+    ):
         assert sorted(pairs(saved(tmp_path, name, content))) == sorted(expected)
 
 
@@ -186,6 +192,11 @@ HEADER = "text,subject,object,relation\n"
 def test_a_bad_file_names_its_place_and_the_cause(tmp_path, name, content, message):
     with pytest.raises(InvalidInput, match=f"{name}.*{message}"):
         pairs(saved(tmp_path, name, content))
+
+
+def test_prose_that_holds_a_table_stays_prose(tmp_path):
+    text = "Notes\n\nSee the table.\n\nid,text\n1,Hello"
+    assert [r.document.text for r in read_records(saved(tmp_path, "a.txt", text))] == [text]
 
 
 def test_a_long_text_is_read_whole_in_parts(tmp_path, monkeypatch):

@@ -197,18 +197,18 @@ def test_the_number_of_rules_is_limited(extractor, monkeypatch):
     monkeypatch.setattr(limits, "RULES", 2)
     extractor.rules.add([SUED, SUED | {"relation": "other"}])
     assert extractor.rules.add([SUED]).rules_version == 1
-    with pytest.raises(LimitExceeded, match="3 stored rules is past the limit of 2"):
+    with pytest.raises(LimitExceeded, match="3 rules is past the limit of 2"):
         extractor.rules.add([SUED | {"relation": "third"}])
 
 
-def test_a_request_waits_for_its_version_or_says_that_it_is_stale(shipped, database, monkeypatch):
+def test_a_request_waits_for_its_version_which_must_come(shipped, database, monkeypatch):
     with Extractor(shipped, rules_db=database) as one, Extractor(shipped, rules_db=database) as two:
         with ThreadPoolExecutor(1) as pool:
             waiting = pool.submit(two.classify, CASE, rules_version=1)
             one.rules.add([SUED])
             assert waiting.result()[0].relation == "sued"
         monkeypatch.setattr(follower, "WAIT_SECONDS", 0.1)
-        with pytest.raises(StaleRules, match="still at version 1"):
+        with pytest.raises(InvalidInput, match="the newest version is 1"):
             two.classify(CASE, rules_version=2)
 
 
@@ -221,6 +221,7 @@ def test_a_pinned_view_keeps_its_version(extractor):
 
 def test_a_locked_file_leaves_the_last_rules_in_use(shipped, tmp_path, monkeypatch):
     monkeypatch.setattr(databases, "_SILENT_SECONDS", 0)
+    monkeypatch.setattr(follower, "WAIT_SECONDS", 0)
     monkeypatch.setattr(databases, "LOCK_SECONDS", 0.1)
     with Extractor(shipped, rules_db=tmp_path / "db") as extractor:
         extractor.rules.add([SUED])
@@ -230,6 +231,8 @@ def test_a_locked_file_leaves_the_last_rules_in_use(shipped, tmp_path, monkeypat
                 "sued",
                 False,
             )
+            with pytest.raises(StaleRules, match="the rules are at version 1"):
+                extractor.classify(CASE, rules_version=2)
             with pytest.raises(StoreError, match="locked"):
                 extractor.rules.set_terms("A", ["a"])
         assert extractor.rules.set_terms("A", ["a"]).rules_version == 2

@@ -16,7 +16,7 @@ def test_the_tutorial_goes_from_text_to_a_served_model(tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     path = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
     done = subprocess.run(
-        ["sh", "-ec", "".join(blocks[:serve])],
+        ["sh", "-ec", "".join([*blocks[:serve], blocks[serve + 2]])],
         cwd=tmp_path,
         env=os.environ | {"PATH": path},
         capture_output=True,
@@ -25,6 +25,8 @@ def test_the_tutorial_goes_from_text_to_a_served_model(tmp_path):
     assert done.returncode == 0, done.stderr
     assert "never matches" not in done.stdout
     assert float(re.search(r"all \(micro\) +\S+ +\S+ +(\S+)", done.stdout)[1]) > 0.7
+
+    assert "<urn:relground:relation:treats>" in (tmp_path / "medicines.ttl").read_text()
 
     def unlabelled(file):
         return [line.split(",", 3)[3] for line in file.read_text().splitlines()]

@@ -8,7 +8,7 @@ RelgroundError
 ├── NotFound            no rule or term list under that name
 ├── BundleError         a bundle that is missing, damaged or disagrees with its source
 ├── StoreError          a rule database that cannot be reached or read
-│   └── StaleRules      a version of the rules that did not arrive in time
+│   └── StaleRules      a version of the rules that cannot be had while it is away
 ├── Unauthorized        a server's key that is missing or wrong
 ├── Forbidden           a call that this caller may not make
 ├── Overloaded          a server whose queue is full

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from relground.errors import StaleRules, StoreError
+from relground.errors import InvalidInput, StaleRules, StoreError
 from relground.model.session import Model
 from relground.rule_vectors import as_bytes, encode_rules
 from relground.rules.index import EncodedRule, RuleIndex
@@ -20,7 +20,7 @@ from relground.rules.store import Contents, RuleStore
 from relground.text.terms import TermIndex
 
 POLL_SECONDS = 0.2
-WAIT_SECONDS = 5
+WAIT_SECONDS = 2
 
 log = logging.getLogger("relground")
 
@@ -67,7 +67,10 @@ class Follower:
             if (own := self.latest().rules.version) >= version:
                 return
             if time.monotonic() > deadline:
-                message = f"the rules here are still at version {own}; check it, or try again"
+                if self.reachable:
+                    message = f"the newest version is {own}; give one that a write has returned"
+                    raise InvalidInput(message, "rules_version")
+                message = f"the database is away, and the rules are at version {own}; try again"
                 raise StaleRules(message, "rules_version")
             time.sleep(POLL_SECONDS / 2)
 

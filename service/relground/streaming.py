@@ -25,7 +25,8 @@ def extracted(
             with naming("documents", lambda number: group[number].source):
                 results = extractor.extract([record.document for record in group], **options)
         except InvalidInput as error:
-            if len(group) == 1 or bad is stop:
+            if len(group) < 2 or (bad is stop and error.field):
+                error.field = error.field or group[0].source
                 bad(error)
                 return []
             return answered(group[: len(group) // 2]) + answered(group[len(group) // 2 :])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from relground.model.bundle import Precision
+from relground.schema import NewRule
 
 DualReMethod = Literal["pointwise", "pairwise", "ensemble", "self-training", "labels-only"]
 Prior = Literal["predicted", "labelled"]
@@ -26,6 +27,7 @@ class RunOptions:
     corpus: Path
     out: Path
     rules: Path | None = None
+    stored_rules: Sequence[NewRule] = ()  # These count where `rules` is None.
     dev: Path | None = None
     terms: Mapping[str, Sequence[str]] = field(default_factory=dict)
     seed: int = 0
@@ -38,7 +40,6 @@ class RunOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class NeroOptions(RunOptions):
-    rules: Path = field()
     without: Collection[NeroLoss] = ()
 
 

@@ -17,7 +17,7 @@ from relground.training_options import RunOptions
 class Inputs:
     def __init__(self, options: RunOptions, labeled: Path | None) -> None:
         self._options = options
-        self.posted = read_rules(options.rules) if options.rules else []
+        self.posted = read_rules(options.rules) if options.rules else [*options.stored_rules]
         self.rules = [*{rule.key: rule for rule in map(Rule.of, self.posted)}.values()]
         self.labelled, self.dev = (
             Corpus(path, read_instances(path, labelled=True)) if path else Corpus(Path())
@@ -38,7 +38,7 @@ class Inputs:
             )
         if not names:
             message = "every rule suppresses; add rules for a relation"
-            raise InvalidInput(message, str(self._options.rules))
+            raise InvalidInput(message, str(self._options.rules or "--rules-db"))
         spellings: dict[str, str] = {}
         for name in [*names, *sorted(on_dev)]:
             if (other := spellings.setdefault(name.casefold(), name)) != name:

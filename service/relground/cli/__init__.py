@@ -1,5 +1,6 @@
 """The `relground` command."""
 
+import io
 import logging
 import sys
 
@@ -27,6 +28,8 @@ app.add_typer(export.export_app, name="export")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As in files, whatever the locale.
     notes = logging.StreamHandler()
     notes.setFormatter(logging.Formatter("warning: %(message)s"))
     logging.getLogger("relground").handlers = [notes]

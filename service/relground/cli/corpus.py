@@ -3,7 +3,6 @@
 import json
 import sys
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -54,17 +53,15 @@ def mine(
 
 def check(
     corpus: options.CorpusOption,
-    rules: Annotated[Path | None, typer.Option(help="Default: the stored rules.")] = None,
+    rules: options.RulesOrStoredOption = None,
     as_json: options.JsonOption = False,
     rules_db: options.RulesDbOption = DEFAULT_RULES_DB,
     model: options.ModelOption = None,
 ) -> None:
     """Report what each rule matches, the conflicts and, for labelled pairs, precision."""
     texts = read_corpus(corpus, with_labels=True)
-    stored = options.stored(rules_db)
-    if not (to_check := read_rules(rules) if rules else [r.as_new() for r in stored.rules]):
-        raise InvalidInput("no rule is stored; give a rule file", "--rules")
-    with Extractor(model).with_terms(stored.terms) as extractor:
+    to_check = read_rules(rules) if rules else options.stored_rules(rules_db)
+    with Extractor(model).with_terms(options.stored(rules_db).terms) as extractor:
         written = extractor.rules.add(to_check, force=True)
         coverage = check_rules(extractor, written.rules, written.warnings, texts)
     if as_json:

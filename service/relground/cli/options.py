@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from relground.errors import naming
+from relground.errors import InvalidInput, naming
 from relground.extractor import Extractor
 from relground.formats.rules import read_rules
 from relground.model.backends import BackendName, Device
 from relground.rules.store import Contents, RuleStore
+from relground.schema import NewRule
 
 ModelOption = Annotated[
     Path | None,
@@ -29,6 +30,9 @@ BackendOption = Annotated[
 RulesOption = Annotated[
     Path | None, typer.Option("--rules", help="A rule file to apply, without storing it.")
 ]
+RulesOrStoredOption = Annotated[
+    Path | None, typer.Option("--rules", help="A rule file. Default: the stored rules.")
+]
 RelationsOption = Annotated[
     list[str] | None, typer.Option("--relation", help="Consider only this one. May be repeated.")
 ]
@@ -46,6 +50,12 @@ def stored(rules_db: str, version: int | None = None) -> Contents:
     """What the database holds, without loading a model."""
     with closing(RuleStore(rules_db, "")) as store:
         return store.read(version)
+
+
+def stored_rules(rules_db: str) -> list[NewRule]:
+    if not (rules := stored(rules_db).rules):
+        raise InvalidInput("no rule is stored; give a rule file", "--rules")
+    return [rule.as_new() for rule in rules]
 
 
 def naming_rules(file: Path | None) -> AbstractContextManager[None]:

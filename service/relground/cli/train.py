@@ -48,8 +48,8 @@ TermsDb = Annotated[
 @train_app.command()
 def nero(
     corpus: options.CorpusOption,
-    rules: Annotated[Path, typer.Option(help="JSON Lines, NERO's pattern.json, or CSV.")],
     out: Out,
+    rules: options.RulesOrStoredOption = None,
     dev: Dev = None,
     seed: Seed = 0,
     encoder: Encoder = None,
@@ -65,6 +65,8 @@ def nero(
 ) -> None:
     """Train from rules and an unlabelled corpus."""
     given = _with_terms(locals() | {"without": without or ()})
+    if not rules:
+        given["stored_rules"] = options.stored_rules(rules_db)
     with needing("train"):
         from relground_training.nero.run import train_nero
     train_nero(NeroOptions(**given))

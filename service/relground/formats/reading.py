@@ -66,16 +66,22 @@ def parse_records(
     head = [*islice(rest, _HEAD_LINES)]
     first = next((line for _, line in numbered(head)), "")
     lines: Iterable[str] = chain(head, rest)
-    is_json = suffix == ".json" or (suffix not in _TABLES and bool(_JSON_START.match(first)))
-    if suffix in JSON_LINES or (is_json and _is_whole(first)):
+    named_json = suffix in (".json", *JSON_LINES)
+    is_json = named_json or (suffix not in _TABLES and bool(_JSON_START.match(first)))
+    is_array = first.lstrip().startswith("[")
+    if is_json and not is_array and (suffix in JSON_LINES or _is_whole(first)):
         yield from json_lines_records(path, lines, 1, bad)
         return
-    lines, header = decoded(path, lines), tables.find_header(head)
+    # Further down in prose, a line could look like a header by chance.
+    lines, header = (
+        decoded(path, lines),
+        tables.find_header(head if suffix in _TABLES else head[:3]),
+    )
     if is_json:
         with at(path, ""):
             value = _json("".join(lines))
         yield from _json_records(path, str(path), "", value, bad)
-    elif header and (suffix in _TABLES or header.known > 1):
+    elif header and (suffix in _TABLES or (header.known > 1 and suffix != ".md")):
         rows = tables.table_rows(path, lines, header)
         for number, cells in rows:
             read = partial(_table_record, f"{path}:{number}", cells, header)

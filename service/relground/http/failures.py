@@ -62,4 +62,7 @@ def handle_failures(app: FastAPI) -> None:
     async def unroutable(request: Request, error: HTTPException) -> Response:
         code = HTTPStatus(error.status_code).name.lower()
         message = f"there is no {request.method} {excerpt(request.url.path)}; see /openapi.json"
-        return failure(error.status_code, code, message, headers=error.headers)
+        # Starlette's own header names the methods of only the first route that has this path.
+        methods = app.openapi()["paths"].get(getattr(request.scope.get("route"), "path", None))
+        headers = {"Allow": ", ".join(methods).upper()} if methods else error.headers
+        return failure(error.status_code, code, message, headers=headers)

@@ -13,6 +13,7 @@ from relground.http.worker import Served, StrictRoute
 from relground.results import Change
 from relground.rulebook import RuleList, RulesWritten, TermLists
 from relground.rules.rule import Rule
+from relground.rules.store import refuse_too_many_rules
 from relground.schema import AddRulesRequest, File, NewRule, Rollback, TermList, refuse_too_many
 
 router = APIRouter(prefix="/v1", route_class=StrictRoute)
@@ -54,6 +55,7 @@ def add_rules(request: AddRulesRequest, extractor: Served) -> RulesWritten:
 @router.post("/rules/import", status_code=201)
 def import_rules(file: File, extractor: Served, force: bool = False) -> RulesWritten:
     """Store all rules of a file, or none."""
+    refuse_too_many_rules(file.text.count("SUBJ"))
     rules = parse_rules(Path(file.name), file.text)
     with naming("rules", lambda number: f"{file.name}, rule {number + 1}"):
         return extractor.rules.add(rules, force=force)

@@ -175,7 +175,7 @@ class RuleStore:
 
 
 def refuse_too_many_rules(count: int) -> None:
-    limits.refuse_past(limits.RULES, count, "stored rules", "delete some first", "rules")
+    limits.refuse_past(limits.RULES, count, "rules", "keep fewer", "rules")
 
 
 def no_such_rule(rule_id: str) -> NotFound:

@@ -55,12 +55,11 @@ export function latest(work, milliseconds = 0) {
 }
 
 /** Draws items into `parent` a few at a time. Gives the button that draws the next. */
-export function paged(parent, items, draw, drawn = () => {}) {
+export function paged(parent, items, draw, first = ROWS_AT_A_TIME) {
   let shown = 0;
   const next = () => {
-    parent.append(...items.slice(shown, (shown += ROWS_AT_A_TIME)).map(draw));
+    parent.append(...items.slice(shown, (shown += shown ? ROWS_AT_A_TIME : first)).map(draw));
     fill(more, `Show more (${(items.length - shown).toLocaleString("en")} left)`).hidden = shown >= items.length;
-    drawn();
   };
   const more = button("", next, { class: "small more" });
   next();

@@ -6,6 +6,7 @@ import { listen, state, storeTermsFor, swapped, write } from "./state.js";
 
 const QUICK_CHARACTERS = 20000; // Of the uploaded text, for a preview that keeps up with typing.
 const CONTEXT = 100;
+const FIRST_ITEMS = 3;
 
 let editing; // The stored rule that saving will replace, with its `etag`.
 
@@ -67,7 +68,7 @@ const preview = latest(async (signal, whole = false) => {
   }
   const { matches, changes, warnings } = answer;
   const cuts = documents.map((own) => cutter(own.text));
-  const exact = matches.filter((one) => one.exact).length;
+  const [exact, soft] = [true, false].map((kind) => matches.filter((one) => one.exact === kind));
   const match = (one) =>
     item(cuts[one.document], one, one.exact ? "exact" : `soft, ${one.score.toFixed(2)}`);
   const change = ({ document, change: kind, triple }) =>
@@ -77,8 +78,9 @@ const preview = latest(async (signal, whole = false) => {
     !documents.length && note("Paste or upload text to see what it would match."),
     partial && note(`In the first ${QUICK_CHARACTERS.toLocaleString("en")} characters of the upload. `,
       button("Preview on all", () => preview(true), { class: "small" })),
-    h("h2", { role: "status" }, `Matches: ${exact} exact, ${matches.length - exact} soft`),
-    list(matches, match),
+    h("h2", { role: "status" }, `Matches: ${exact.length} exact, ${soft.length} soft`),
+    list(exact, match),
+    list(soft, match),
     h("h2", {}, `${plural(changes.length, "answer")} would change`),
     list(changes, change));
 }, 250);
@@ -89,7 +91,7 @@ const isNews = ({ code, message }) =>
 
 function list(items, draw) {
   const body = h("div");
-  return [body, paged(body, items, draw)];
+  return [body, paged(body, items, draw, FIRST_ITEMS)];
 }
 
 function item(cut, { subject, object, sentence }, remark) {

@@ -25,6 +25,7 @@ function row({ pattern, variants, count, suggestion, example }) {
   let patterns = [pattern, ...variants];
   const wording = h("div");
   const outcome = h("div", { class: "note holds" });
+  const both = h("input", { type: "checkbox" });
   const show = () =>
     fill(wording, h("code", {}, patterns[0]), variants.length > 0 && h("div", { class: "note" }, `Also: ${patterns.slice(1).join(" · ")}`));
   const swap = () => {
@@ -40,7 +41,7 @@ function row({ pattern, variants, count, suggestion, example }) {
     const relation = input.value.trim();
     move("next");
     if (!relation || input.readOnly) return;
-    const rules = patterns.map((own) => ({ relation, pattern: own }));
+    const rules = patterns.map((own) => ({ relation, pattern: own, symmetric: both.checked }));
     try {
       await storeTermsFor(pattern);
       await write(`Saved ${plural(rules.length, "rule")} for ${relation}.`, "POST", "rules", { rules });
@@ -54,14 +55,14 @@ function row({ pattern, variants, count, suggestion, example }) {
   const onkeydown = (event) => {
     const take = !input.value && suggestion && (() => (input.value = suggestion));
     const keys = { Enter: save, ArrowDown: () => move("next"), ArrowUp: () => move("previous"), ArrowRight: take };
-    const act = event.altKey && event.code === "KeyS" ? swap : keys[event.key];
+    const act = event.altKey ? { KeyS: swap, KeyB: () => both.click() }[event.code] : keys[event.key];
     if (!act || event.isComposing) return;
     event.preventDefault();
     return act();
   };
   const input = h("input", { "aria-label": `Relation of ${pattern}`, placeholder: suggestion, spellcheck: false, onkeydown });
-  const edit = () => startRule({ pattern: patterns[0], relation: input.value });
-  const line = h("tr", {}, cells([input, outcome], [show(), h("div", { class: "note" }, example)], count,
+  const edit = () => startRule({ pattern: patterns[0], relation: input.value, symmetric: both.checked });
+  const line = h("tr", {}, cells([input, h("label", { class: "check" }, both, " Both ways"), outcome], [show(), h("div", { class: "note" }, example)], count,
     [button("Swap", swap), " ", button("Preview", edit)]));
   return line;
 }
