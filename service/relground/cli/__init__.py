@@ -1,5 +1,6 @@
 """The `relground` command."""
 
+import gc
 import io
 import logging
 import sys
@@ -28,6 +29,7 @@ app.add_typer(export.export_app, name="export")
 
 
 def main() -> None:
+    gc.freeze()  # Collections need not walk all that has been imported.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # As in files, whatever the locale.
     notes = logging.StreamHandler()

@@ -1,5 +1,6 @@
 """Starting the service and its workers."""
 
+import gc
 import ipaddress
 import os
 import socket
@@ -11,6 +12,7 @@ from unittest import mock
 from relground.errors import InvalidInput
 from relground.rules.database import resolved
 from relground.settings import Settings
+from relground.startup import uncollected
 
 
 def serve(settings: Settings) -> None:
@@ -30,9 +32,11 @@ def serve(settings: Settings) -> None:
     with tempfile.TemporaryDirectory(prefix="relground-") as home:
         os.environ["BENTOML_HOME"] = home
         os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
-        with ThreadPoolExecutor(1) as beside:
+        with uncollected(), ThreadPoolExecutor(1) as beside:
             trial = beside.submit(lambda: settings.extractor().close())
             import bentoml
+
+            gc.freeze()
         trial.result()
         service = "relground.http.service:Relground"
         with mock.patch("bentoml._internal.utils.circus.create_standalone_arbiter", _supervisor):

@@ -12,6 +12,7 @@ import joblib
 
 from relground.http.logs import log_as_json
 from relground.settings import Settings
+from relground.startup import uncollected
 
 settings = Settings()
 log_as_json()
@@ -31,10 +32,12 @@ class _Gated(bentoml.Service[Any]):  # type: ignore[misc]
     The routes are imported late, since the supervisor has no use for them.
     """
 
+    @uncollected()
     def to_asgi(self, is_main: bool = True) -> Any:
         from relground.http.api import api
         from relground.http.gate import Gate
 
+        gc.freeze()
         return Gate(super().to_asgi(is_main), api, settings)
 
 
@@ -47,6 +50,7 @@ class _Gated(bentoml.Service[Any]):  # type: ignore[misc]
     tracing={"excluded_urls": ".*"},
 )
 class Relground:
+    @uncollected()
     def __init__(self) -> None:
         from relground.http.api import api
         from relground.http.worker import Worker
