@@ -118,22 +118,38 @@ def redocred(model, data, split):
     return scores | {"lower_case": {name: lower[name] for name in ("f1", "entities_f1")}}
 
 
+def entities(model, data, split):
+    """For a bundle of any relations."""
+    documents = [*map(GoldDocument, datasets.redocred_documents(data, split))]
+    with Extractor(model) as extractor:
+        return _entities(documents, extractor.extract([document.text for document in documents]))
+
+
+def _entities(documents, results):
+    counts = Counter()
+    for document, result in zip(documents, results, strict=True):
+        gold = {(*mention.characters, mention.type) for mention in document.mentions}
+        ours = {(entity.start, entity.end, entity.type) for entity in result.entities}
+        counts.update(both=len(gold & ours), either=len(gold) + len(ours))
+        counts.update(spans=len({g[:2] for g in gold} & {o[:2] for o in ours}))
+    return {
+        "entities_f1": 2 * counts["both"] / counts["either"],
+        "entities_f1_ignoring_type": 2 * counts["spans"] / counts["either"],
+    }
+
+
 def _lower(text):
     return "".join(c.lower() if len(c.lower()) == 1 else c for c in text)
 
 
 def _documents(documents, results):
-    claimed, findable, entities = defaultdict(list), defaultdict(list), Counter()
+    claimed, findable = defaultdict(list), defaultdict(list)
     for document, result in zip(documents, results, strict=True):
         found = document.found(result.triples)
         for fact, score in found.items():
             claimed[fact[1]].append((score, fact in document.facts))
         for fact in document.findable:
             findable[fact[1]].append(fact in found)
-        gold = {(*mention.characters, mention.type) for mention in document.mentions}
-        ours = {(entity.start, entity.end, entity.type) for entity in result.entities}
-        entities.update(both=len(gold & ours), either=len(gold) + len(ours))
-        entities.update(spans=len({g[:2] for g in gold} & {o[:2] for o in ours}))
 
     def over(names):
         right = [is_right for name in names for _, is_right in claimed[name]]
@@ -152,8 +168,7 @@ def _documents(documents, results):
     return over(CORE) | {
         "calibration_error": error(CORE),
         "calibration_error_all_relations": error(RELATIONS),
-        "entities_f1": 2 * entities["both"] / entities["either"],
-        "entities_f1_ignoring_type": 2 * entities["spans"] / entities["either"],
+        **_entities(documents, results),
         "by_relation": {name: over([name]) for name in RELATIONS},
     }
 
@@ -192,7 +207,7 @@ def probes(model, data, split):
     return scores | {"by_kind": {kind: sum(own) / len(own) for kind, own in by_kind.items()}}
 
 
-MEASURES = {"dev": [redocred, knowledgenet, probes]}
+MEASURES = {"dev": [redocred, entities, knowledgenet, probes]}
 MEASURES["test"] = [*MEASURES["dev"], fewrel, semeval, captures]
 
 

@@ -1,6 +1,6 @@
 """relground: text in, explained (subject, relation, object) facts out."""
 
-from relground.startup import uncollected as _uncollected
+from relground.collector import uncollected as _uncollected
 
 with _uncollected():
     from relground.client import Client

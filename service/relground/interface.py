@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self, TypeVar
 
+from relground.collector import uncollected
 from relground.inspection import Inspection
 from relground.preview import Preview
 from relground.results import Decision, Extraction, MinedPattern, RelationInfo, Results
@@ -123,6 +124,7 @@ class Interface(ABC):
     def _mine(self, request: MineRequest) -> Results[MinedPattern]: ...
 
 
+@uncollected()
 def _request(shape: type[Request], arguments: Mapping[str, Any]) -> Request:
     given = {name: own for name, own in arguments.items() if name != "self" and own is not None}
     return parse(shape, given)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from relground import limits
+from relground.collector import uncollected
 from relground.decision import Verdicts, entity, judge
 from relground.errors import within
 from relground.model.session import Model
@@ -49,7 +50,7 @@ class Run:
         return Results(found, self.model.label, self.scorer.index.version)
 
     def classify(self, instances: Sequence[AnyInstance], top_k: int | None) -> list[Decision]:
-        with self.model.clock.timing("tokenising"):
+        with uncollected(), self.model.clock.timing("tokenising"):
             passages, owners = self.reader.of_instances(instances)
         decisions: dict[int, Decision] = {}
         for number, verdicts in self.judge(passages):

@@ -111,7 +111,7 @@ def distill(
     layers: Annotated[int, typer.Option(min=1, help="More are slower, and lose less.")] = 2,
     width: Annotated[int | None, typer.Option(min=32, help="The same. Default: 256.")] = None,
     seed: Seed = 0,
-    steps: Annotated[int | None, typer.Option(min=1, help="Default: 3,000.")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Default: 2,500.")] = None,
     precision: OutPrecision = None,
     rules_db: TermsDb = DEFAULT_RULES_DB,
 ) -> None:

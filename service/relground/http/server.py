@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from unittest import mock
 
+from relground.collector import uncollected
 from relground.errors import InvalidInput
 from relground.rules.database import resolved
 from relground.settings import Settings
-from relground.startup import uncollected
 
 
 def serve(settings: Settings) -> None:

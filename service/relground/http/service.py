@@ -10,9 +10,9 @@ from typing import Any
 import bentoml
 import joblib
 
+from relground.collector import uncollected
 from relground.http.logs import log_as_json
 from relground.settings import Settings
-from relground.startup import uncollected
 
 settings = Settings()
 log_as_json()

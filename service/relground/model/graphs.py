@@ -12,7 +12,7 @@ from relground.model.backends import Backend
 from relground.model.batching import Lanes, by_length
 from relground.model.bundle import TOKENIZER, Bundle
 from relground.model.clock import Clock
-from relground.model.pieces import Ints, Pieces, SpecialTokens, Vocabulary, padded
+from relground.model.pieces import Ints, SpecialTokens, Vocabulary, padded
 from relground.model.tags import Floats
 from relground.text.words import Span
 
@@ -81,12 +81,10 @@ class Graphs:
     ) -> Iterator[tuple[int, Reading]]:
         """The index and the reading of each passage that has pairs, in no set order."""
         with self._clock.timing("tokenising"):
-            split = [*map(self.vocabulary.pieces, passages)]
-        batches = by_length(
-            [len(pieces.ids) for pieces in split], budget or self._sizes.pieces, self._sizes.padding
-        )
+            lengths = [sum(self.vocabulary.sizes(words)) + 2 for words in passages]
+        batches = by_length(lengths, budget or self._sizes.pieces, self._sizes.padding)
         # The longest first, so that no thread is left alone with one at the end.
-        for found in self._lanes.map(partial(self._read_batch, split, choose), batches[::-1]):
+        for found in self._lanes.map(partial(self._read_batch, passages, choose), batches[::-1]):
             yield from found
 
     def word_states(self, words: Sequence[str]) -> Floats:
@@ -98,16 +96,17 @@ class Graphs:
         return unit
 
     def _read_batch(
-        self, split: Sequence[Pieces], choose: ChoosePairs, batch: Sequence[int]
+        self, passages: Sequence[Sequence[str]], choose: ChoosePairs, batch: Sequence[int]
     ) -> list[tuple[int, Reading]]:
-        inputs = self.vocabulary.encoder_inputs([split[index] for index in batch])
+        with self._clock.timing("tokenising"):
+            split = [self.vocabulary.pieces(passages[index]) for index in batch]
+            inputs = self.vocabulary.encoder_inputs(split)
         with self._clock.timing("inference"):
             states, tags = self._encoder(inputs)
         tags = np.exp(tags)
         # Passages with as many pairs go together, so no pair is padding.
         groups: dict[int, list[tuple[int, list[Span], Ints]]] = {}
-        for row, index in enumerate(batch):
-            pieces = split[index]
+        for row, (index, pieces) in enumerate(zip(batch, split, strict=True)):
             mentions, pairs = choose(index, tags[row, pieces.firsts[:-1]])
             if len(pairs):
                 job = row, [*map(pieces.of, mentions)], pairs
@@ -119,7 +118,7 @@ class Graphs:
                 states[rows], inputs["lengths"][rows], padded(spans, (0, 1)), np.stack(chosen)
             )
             for row, odds, vectors, stance, weights in zip(rows, *outputs, strict=True):
-                by_word = np.add.reduceat(weights, split[batch[row]].firsts, axis=1)[:, :-1]
+                by_word = np.add.reduceat(weights, split[row].firsts, axis=1)[:, :-1]
                 found.append((batch[row], Reading(odds, vectors, stance, by_word)))
         return found
 

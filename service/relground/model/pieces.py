@@ -47,6 +47,7 @@ class Vocabulary:
         self.tokenizer = tokenizer
         self.special = special
         self._word = lru_cache(maxsize=100_000)(self._split)
+        self._size = lru_cache(maxsize=100_000)(lambda word: len(self._word(word)[0]))
 
     def _split(self, word: str) -> tuple[list[int], int]:
         if word == PLACEHOLDER:
@@ -67,7 +68,7 @@ class Vocabulary:
         return ids, UPPER if word.isupper() else MIXED
 
     def sizes(self, words: Sequence[str]) -> list[int]:
-        return [len(ids) for ids, _ in map(self._word, words)]
+        return [*map(self._size, words)]
 
     def pieces(self, words: Sequence[str]) -> Pieces:
         ids, cases, firsts = [self.special.start], [LOWER], []

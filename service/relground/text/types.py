@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 TAGGER_TYPES = ("PERSON", "ORG", "LOC", "DATE", "NUMBER", "MISC")
@@ -17,6 +18,7 @@ _SPELLINGS = {
 _CANONICAL = {other: name for name, others in _SPELLINGS.items() for other in others.split()}
 
 
+@lru_cache(maxsize=1024)
 def canonical_type(name: str | None) -> str | None:
     """One spelling for each type. `O`, which NERO and CoreNLP use for "no type", is None."""
     spelled = re.sub(r"[\s-]+", "_", (name or "").strip()).upper()

@@ -4,6 +4,7 @@ import unicodedata
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 import regex
@@ -11,7 +12,7 @@ import regex
 from relground import limits
 
 # A run of letters and digits with their marks and soft hyphens, or any one other visible character.
-_WORD = regex.compile(r"[\p{L}\p{N}][\p{L}\p{N}\p{M}\u00ad]*|[^\s\p{C}\p{M}]")
+_WORD = regex.compile(r"([\p{L}\p{N}][\p{L}\p{N}\p{M}\u00ad]*|[^\s\p{C}\p{M}])")
 _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2011\u2013", "''\"\"---", "\u00ad")
 
 # Stands for an entity where the model reads a rule. No text has it as a word.
@@ -58,10 +59,9 @@ class Words:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        spans = [match.span() for match in _WORD.finditer(text)]
-        self.starts = [start for start, _ in spans]
-        self.ends = [end for _, end in spans]
-        self.forms = [text[start:end] for start, end in spans]
+        parts = _WORD.split(text)  # Gaps and words in turn, which is the fastest way to both.
+        edges = [*accumulate(map(len, parts))]
+        self.starts, self.ends, self.forms = edges[:-1:2], edges[1::2], parts[1::2]
         self._steps = 0
 
     def __len__(self) -> int:

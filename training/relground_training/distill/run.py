@@ -32,7 +32,7 @@ from relground_training.loop import Optimiser, best_device, say, seed_everything
 from relground_training.network import Network, Outputs
 
 RATES = 6e-4, 1.5e-3  # Of the encoder and the heads.
-WIDTH, STEPS, ROUNDS = 256, 3000, 5
+WIDTH, STEPS, ROUNDS = 256, 2500, 5
 BATCH = 16, 12, 12  # Of the corpus's sentences, their variations, and general ones.
 GENERAL, FEWEST_VARIATIONS = 6000, 4000
 HELD_OUT, MOST_HELD_OUT = 20, 500  # One sentence in so many measures the student.

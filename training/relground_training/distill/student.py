@@ -10,7 +10,7 @@ from relground_training.encoders.pair_head import HEADS, PairHead
 from relground_training.encoders.transformer import Transformer
 from relground_training.network import Network
 
-NEURONS = 256  # Of each layer's feed-forward part. Twice as many scored no better.
+NEURONS = 512  # Of each layer's feed-forward part. Half as many serve hardly faster.
 
 
 def student_of(

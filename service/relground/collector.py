@@ -1,4 +1,4 @@
-"""Starting faster."""
+"""Keeping the garbage collector from work that finds nothing."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """Imports make little garbage, yet the collector would spend a fifth of their time on it."""
+    """For short stretches that make many objects and keep them: imports, or reading a request."""
     enabled = gc.isenabled()
     gc.disable()
     try:
