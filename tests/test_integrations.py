@@ -93,17 +93,19 @@ def test_ray_gives_a_local_runs_triples_sets_bad_records_aside_and_resumes(tmp_p
     (corpus / "c.txt").write_text(texts[0])
     options = {"cwd": tmp_path, "env": os.environ | {"RELGROUND_RULES_DB": "rules.db"}}
     rule_id = run("rules", "add", *SUED.values(), **options).stdout.split()[0]
-    local = run("extract", "corpus", **options).stdout
+    extra = "--rules", write_lines(tmp_path / "extra.jsonl", [SUED | {"relation": "fought"}])
+    local = run("extract", "corpus", *extra, **options).stdout
     assert local.count(rule_id) >= 61
 
     with (corpus / "a.jsonl").open("ab") as file:
         file.write(b'{"text": \n{"text": "\xff"}\n{"text": "a", "entities": [{"text": "b"}]}\n')
     (corpus / "d.parquet").write_text("no Parquet")
-    command = "extract", "corpus", "--ray", "--out", "out", "--shard-bytes", 600
+    command = "extract", "corpus", "--ray", "--out", "out", "--shard-bytes", 600, *extra
 
     def written(folder):
         return "".join(file.read_text() for file in sorted((tmp_path / folder).glob("part-*")))
 
+    assert "no relation 'sud'" in run(*command, "--relation", "sud", **options).stderr
     done = run(*command, **options)
     assert (done.returncode, written("out")) == (0, local), done.stderr
     assert "4 bad records" in done.stderr

@@ -3,7 +3,7 @@
 import sys
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, cast, get_args
+from typing import Annotated, Any
 
 import typer
 
@@ -13,10 +13,8 @@ from relground.errors import InvalidInput
 from relground.formats.files import STANDARD_INPUT
 from relground.formats.reading import data_files, read_records
 from relground.formats.record import Record
-from relground.formats.rules import read_rules
 from relground.formats.shards import SHARD_BYTES
 from relground.formats.writing import BY_SUFFIX, Format, Merging, write_results
-from relground.model.bundle import Bundle
 from relground.schema import Document, parse
 from relground.settings import DEFAULT_RULES_DB
 from relground.streaming import extracted
@@ -66,9 +64,18 @@ def extract(
             raise InvalidInput(
                 "it reads files into a folder, unmerged; give those and --out", "--ray"
             )
-        options.open_extractor(model, None, rules, device="cpu").close()  # Faults show here, once.
-        _on_ray(
-            inputs, Bundle.open(model), rules, rules_db, asked, format_, out, shard_bytes, where
+        from relground.cli.on_ray import extract_on_ray  # Ray is an extra.
+
+        extract_on_ray(
+            inputs,
+            out,
+            model=model,
+            rules=rules,
+            rules_db=rules_db,
+            format_=format_,
+            shard_bytes=shard_bytes,
+            asked=asked,
+            where=where,
         )
         return
     given = [] if text is None else [Record("--text", parse(Document, {"text": text}))]
@@ -78,35 +85,3 @@ def extract(
         symmetric = {relation.name for relation in extractor.relations() if relation.symmetric}
         merging = Merging(symmetric, evidence) if merge else None
         write_results(counted(found, "documents", show=merge or not shown), format_, out, merging)
-
-
-def _on_ray(
-    inputs: list[Path],
-    bundle: Bundle,
-    rules: Path | None,
-    rules_db: str,
-    asked: dict[str, Any],
-    format_: Format,
-    out: Path,
-    shard_bytes: int,
-    where: dict[str, Any],
-) -> None:
-    from relground.integrations import ray_job
-    from relground.integrations.ray import run_shards
-
-    if format_ not in (formats := get_args(ray_job.PartFormat)):
-        raise InvalidInput(f"Ray writes {', '.join(formats)}; give one of those", "--format")
-    extra, stored = read_rules(rules) if rules else [], options.stored(rules_db)
-    own_format = cast(ray_job.PartFormat, format_)
-    setting = ray_job.Setting(bundle.label, ray_job.described(inputs), extra, asked, own_format)
-    job = ray_job.planned(out, setting, stored, shard_bytes)
-    if numbers := job.to_do(out):
-        done = run_shards(bundle, job, out.absolute(), numbers, **where)
-        for _ in counted(done, "parts", len(numbers)):
-            pass
-    if job.to_do(out):
-        raise InvalidInput("the workers wrote elsewhere; give a folder that all share", "--out")
-    said = f"{len(job.shards)} parts in {out}, {len(numbers)} of them new"
-    print(f"{said}, from version {job.stored.version} of the rules", file=sys.stderr)
-    if bad := ray_job.count_bad(out):
-        print(f"warning: {bad:,} bad records are listed in {out / ray_job.BAD}", file=sys.stderr)

@@ -43,7 +43,9 @@ class Piece:
                 lines = islice(raw_lines(self.path, self.offset), self.count)
                 yield from json_lines_records(self.path, lines, self.first, bad)
         except InvalidInput as error:
-            if isinstance(error.__context__, OSError):  # The file may be fine, and the disk away.
+            if getattr(
+                error.__context__, "errno", None
+            ):  # The file may be fine, and its disk away.
                 raise
             bad(InvalidInput(f"{error.message}. The rest of the file was not read", error.field))
 

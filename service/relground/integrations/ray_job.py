@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from relground.errors import InvalidInput
 from relground.extractor import Extractor
+from relground.formats.facts import Found
 from relground.formats.files import make_folder, output
 from relground.formats.shards import Piece, shards
 from relground.formats.writing import write_results
@@ -50,7 +52,7 @@ class Job:
         bad: list[InvalidInput] = []
         records = (one for piece in self.shards[number] for one in piece.records(bad.append))
 
-        def then_the_bad() -> Any:
+        def then_the_bad() -> Found:
             yield from extracted(extractor, records, bad.append, **self.setting.options)
             if bad:
                 make_folder(folder / BAD)
@@ -74,21 +76,25 @@ def described(files: Sequence[Path]) -> list[tuple[Path, int, int]]:
 
 
 def planned(folder: Path, setting: Setting, stored: Contents, shard_bytes: int) -> Job:
-    """The folder's job, which keeps the stored rules that it began with, or else a new one."""
     make_folder(folder)
+    if any(path.name[0] != "." for path in folder.iterdir()):
+        raise InvalidInput(f"{folder} holds other files; give a new folder", "--out")
+    job = Job(setting, stored, shards((file for file, *_ in setting.files), shard_bytes))
+    with output(folder / PLAN) as out:
+        out.write(_job.dump_json(job).decode())
+    return job
+
+
+def resumed(folder: Path, setting: Setting) -> Job | None:
+    """The folder's job, if it has one. That keeps the stored rules that it began with."""
     if not (plan := folder / PLAN).exists():
-        if any(path.name[0] != "." for path in folder.iterdir()):
-            raise InvalidInput(f"{folder} holds other files; give a new folder", "--out")
-        job = Job(setting, stored, shards((file for file, *_ in setting.files), shard_bytes))
-        with output(plan) as out:
-            out.write(_job.dump_json(job).decode())
-        return job
+        return None
     try:
         job = _job.validate_json(plan.read_bytes())
     except ValidationError:
         raise InvalidInput(f"{plan} cannot be read; give a new folder", "--out") from None
     for name, value in vars(setting).items():
-        if value != getattr(job.setting, name):
+        if to_json(value) != to_json(getattr(job.setting, name)):
             message = f"the run in {folder} differs in its {name}; repeat it, or give a new folder"
             raise InvalidInput(message, "--out")
     return job

@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { $, button, cutter, fill, h, latest, note, on, paged, plural } from "./dom.js";
-import { listen, state, storeTermsFor, swapped, write } from "./state.js";
+import { listen, state, storeMarked, swapped, write } from "./state.js";
 
 const QUICK_CHARACTERS = 20000; // Of the uploaded text, for a preview that keeps up with typing.
 const CONTEXT = 100;
@@ -107,7 +107,7 @@ async function save(force) {
   const rule = draft();
   try {
     await call("POST", "rules/preview", { rules: [rule], documents: [] }); // A bad rule stores no terms.
-    await storeTermsFor(rule.pattern);
+    await storeMarked();
     const done = `Saved a rule for ${rule.relation}.`;
     if (editing) await write(done, "PUT", `rules/${editing.id}?force=${force}`, rule, { etag: editing.etag });
     else await write(done, "POST", "rules", { rules: [rule], force });

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { $, button, cells, fill, h, latest, on, onFiles, plural, table, textOf } from "./dom.js";
 import { startRule } from "./editor.js";
-import { announce, state, storeTermsFor, swapped, write } from "./state.js";
+import { announce, state, storeMarked, swapped, write } from "./state.js";
 
 let names = "";
 
@@ -43,7 +43,7 @@ function row({ pattern, variants, count, suggestion, example }) {
     if (!relation || input.readOnly) return;
     const rules = patterns.map((own) => ({ relation, pattern: own, symmetric: both.checked }));
     try {
-      await storeTermsFor(pattern);
+      await storeMarked();
       await write(`Saved ${plural(rules.length, "rule")} for ${relation}.`, "POST", "rules", { rules });
     } catch (error) {
       fill(outcome, "not saved").className = "note error";

@@ -25,16 +25,16 @@ export async function write(done, ...request) {
 }
 
 export async function storeTerms(type) {
-  await write(`Stored the ${type} terms.`, "POST", `terms/${encodeURIComponent(type)}`, { terms: state.terms[type] });
+  const terms = state.terms[type];
+  if (!terms) return; // Another save has just stored them.
+  await write(`Stored the ${type} terms.`, "POST", `terms/${encodeURIComponent(type)}`, { terms });
   delete state.terms[type];
   announce("sample");
 }
 
-/** A saved rule must find its entities without this page, so the marked words that it needs go first. */
-export async function storeTermsFor(pattern) {
-  const asked = [...pattern.matchAll(/\b(?:SUBJ|OBJ)-([\p{L}\p{N}_]+)/gu)].map((found) => found[1].toUpperCase());
-  const untyped = asked.length < 2;
-  for (const type of Object.keys(state.terms)) if (untyped || asked.includes(type)) await storeTerms(type);
+/** A saved rule must find its entities without this page, so the marked words are stored first. */
+export async function storeMarked() {
+  for (const type of Object.keys(state.terms)) await storeTerms(type);
 }
 
 export const swapped = (pattern) => pattern.replace(/\b(SUBJ|OBJ)\b/g, (slot) => (slot === "OBJ" ? "SUBJ" : "OBJ"));
