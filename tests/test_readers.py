@@ -110,6 +110,11 @@ def test_json_formats_as_lines_and_as_one_value(tmp_path, record, expected):
         assert sorted(pairs(saved(tmp_path, name, content))) == sorted(expected)
 
 
+def test_a_published_pair_that_overlaps_is_left_out_aloud(tmp_path, caplog):
+    assert pairs(saved(tmp_path, "a.json", [OPENNRE | {"t": {"pos": [1, 2]}}, OPENNRE])) == BORN
+    assert f"left out 1 pairs whose mentions overlap, first in {tmp_path}/a.json#1" in caplog.text
+
+
 def test_facts_across_sentences_are_counted_aloud(tmp_path, caplog):
     read_instances(saved(tmp_path, "a.json", [DOCRED]))
     assert "left out 1 facts that no one sentence states" in caplog.text

@@ -1,5 +1,6 @@
 """`relground export`."""
 
+import logging
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -34,9 +35,12 @@ def bento(
     """Write a Bento, and print the command of BentoML's that takes it."""
     from relground.integrations.bento import export_bento
 
+    logging.disable(logging.WARNING)  # BentoML would warn of the size of every bundle.
     export_bento(Bundle.open(model), out)
-    verb = "import" if out.suffix == ".bento" else "serve"
-    print(f"BENTOML_DO_NOT_TRACK=true bentoml {verb} {shlex.quote(str(out.absolute()))}")
+    # BentoML finds an archive only by its URL, and a folder only by its whole path.
+    place = out.absolute()
+    words = ["import", place.as_uri()] if out.suffix == ".bento" else ["serve", str(place)]
+    print(f"BENTOML_DO_NOT_TRACK=true bentoml {shlex.join(words)}")
 
 
 @export_app.command()

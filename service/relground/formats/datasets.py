@@ -1,6 +1,7 @@
 """Other tools' JSON records, told apart by their fields."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, product
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from relground.formats.native import native_record, own_id
 from relground.formats.record import LabelledInstance, Links, Record, label
 from relground.schema import Document, Many, Mention, Name, TokenMention, parse
 from relground.text.tokens import Tokens
+from relground.text.words import Span
 
 
 def entries(value: object) -> Iterator[object] | None:
@@ -55,7 +57,11 @@ def _mention(tokens: Tokens, field: str, start: int, end: int, kind: str | None)
 def _pair(source: str, fields: Mapping[str, Any], text: str, *ends: Mention) -> Record:
     given = {"text": text, "subject": ends[0], "object": ends[1]}
     pair = parse(LabelledInstance, given | {"relation": label(fields.get("relation"))})
-    return Record.of_pair(source, pair, own_id(fields.get("id")))
+    record = Record.of_pair(source, pair, own_id(fields.get("id")))
+    first, second = (Span(end.start or 0, end.end or 0) for end in ends)
+    if first.overlaps(second):  # Published sets have a few, which their users cannot mend.
+        return replace(record, pair=None, links=Links({(0, 1): [pair.relation or "pair"]}))
+    return record
 
 
 def _one_name(fields: Mapping[str, Any]) -> dict[str, Any]:

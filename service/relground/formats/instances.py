@@ -27,11 +27,13 @@ def read_instances(path: Path, *, labelled: bool = False) -> list[LabelledInstan
 
 
 def instances_of(path: Path, records: Iterable[Record], labelled: bool) -> list[LabelledInstance]:
-    instances, beyond = list[LabelledInstance](), 0
+    instances, overlapping, beyond = list[LabelledInstance](), list[str](), 0
     for record in records:
         with at_source(record.source):
             if record.links:
-                instances += _linked_pairs(record.document, record.links)
+                linked = [*_linked_pairs(record.document, record.links)]
+                instances += filter(None, linked)
+                overlapping += [record.source for pair in linked if not pair]
                 beyond += record.links.beyond
                 continue
             if not record.pair:
@@ -41,12 +43,18 @@ def instances_of(path: Path, records: Iterable[Record], labelled: bool) -> list[
                 remedy = f'give every pair a "relation", or "{NO_RELATION}"'
                 raise InvalidInput(f"this pair has no label; {remedy}")
             instances.append(record.pair)
+    if overlapping:
+        log.warning(
+            "left out %d pairs whose mentions overlap, first in %s",
+            len(overlapping),
+            overlapping[0],
+        )
     if beyond:
         log.warning("%s: left out %d facts that no one sentence states", path, beyond)
     return instances
 
 
-def _linked_pairs(document: Document, links: Links) -> Iterator[LabelledInstance]:
+def _linked_pairs(document: Document, links: Links) -> Iterator[LabelledInstance | None]:
     """Each labelled pair once for each label, and every other pair of a sentence as unrelated."""
     words, mentions = Words(document.text), document.entities or []
     found = [locate(words, mention) for mention in mentions]
@@ -61,7 +69,7 @@ def _linked_pairs(document: Document, links: Links) -> Iterator[LabelledInstance
     for s, o in sorted(pairs.difference(links.unsure).union(links.relations)):
         if found[s].characters.overlaps(found[o].characters):
             if (s, o) in links.relations:
-                log.warning("left out a %s between mentions that overlap", links.relations[s, o][0])
+                yield None  # Labelled, but no pair that a model can read.
             continue
         start, end = words.characters(sentences[homes[s]].through(sentences[homes[o]]))
         subject, object_ = (
