@@ -106,6 +106,20 @@ class Postgres:
         """As in a crash, with no checkpoint."""
         self._run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
 
+    @contextmanager
+    def frozen(self):
+        """Its connections stay open, but nothing answers on them."""
+        main = psutil.Process(int((self._folder / "data/postmaster.pid").read_text().split()[0]))
+        main.suspend()
+        processes = [main, *main.children()]
+        try:
+            for process in processes:
+                process.suspend()
+            yield
+        finally:
+            for process in processes:
+                process.resume()
+
     def new_database(self):
         self._count += 1
         name = f"rules{self._count}"

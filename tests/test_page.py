@@ -86,8 +86,13 @@ def test_from_a_pair_with_no_answer_to_a_tested_rule(page, server):
     page.get_by_label("Type", exact=True).fill("drug")
     page.keyboard.press("Enter")
     expect(page.locator(".entity[data-type=DRUG]")).to_have_count(3)
-    line = page.locator("#drawing p").first.bounding_box()
-    page.mouse.dblclick(line["x"] + 205, line["y"] + line["height"] / 2)
+    inside_the_last_word = """line => {
+        const range = new Range(), text = line.lastChild;
+        range.setStart(text, text.length - 5), range.setEnd(text, text.length - 4);
+        const box = range.getBoundingClientRect();
+        return [box.x, box.y + box.height / 2];
+    }"""
+    page.mouse.dblclick(*page.locator("#drawing p").first.evaluate(inside_the_last_word))
     expect(page.get_by_label("Selected words")).to_have_value("headache")
     page.get_by_label("Type", exact=True).fill("symptom")
     page.keyboard.press("Enter")

@@ -250,6 +250,19 @@ def _version_at_start(database):
         return store.read().version
 
 
+def test_a_frozen_postgresql_counts_as_away(shipped, postgres, monkeypatch):
+    with Extractor(shipped, rules_db=postgres.new_database()) as extractor:
+        written = extractor.rules.add([SUED]).rules
+        with postgres.frozen(), monkeypatch.context() as patch:
+            patch.setattr(databases, "_SILENT_SECONDS", 0.3)
+            with pytest.raises(StoreError, match="no answer in"):
+                extractor.rules.remove(written[0].id)
+            assert (extractor.rules.list().rules, extractor.rules.reachable) == (written, False)
+            assert extractor.classify(CASE)[0].relation == "sued"
+        wait_until(lambda: extractor.rules.reachable)
+        assert extractor.rules.remove(written[0].id) == 2
+
+
 def test_a_fork_follows_postgresql_too(shipped, postgres):
     with Extractor(shipped, rules_db=postgres.new_database()) as extractor:
         child = multiprocessing.get_context("fork").Process(

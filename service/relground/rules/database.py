@@ -2,7 +2,9 @@
 
 import re
 import sqlite3
+import threading
 from collections.abc import Iterator
+from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -60,14 +62,15 @@ class Database:
         # Transactions are begun by hand, to choose their lock.
         options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "poolclass": sa.QueuePool}
         with self._guarded():
-            if where and self.remote:
-                self._engine = self._watch = _postgres(where, options)
-            elif where:
-                Path(where).parent.mkdir(parents=True, exist_ok=True)
-                # A request's check of the version must not queue behind writers.
-                self._engine, self._watch = _sqlite(where, options), _sqlite(where, options)
+            if where:
+                if not self.remote:
+                    Path(where).parent.mkdir(parents=True, exist_ok=True)
+                # A check of the version must not queue behind writers.
+                engine = _postgres if self.remote else _sqlite
+                self._engine, self._watch = engine(where, options), engine(where, options)
             else:
                 self._engine = self._watch = _sqlite(None, options)
+        self._migrated = False
         try:
             with self.transaction() as db:
                 current = self._schema(db) == SCHEMA
@@ -77,6 +80,7 @@ class Database:
         except StoreError:
             self.close()
             raise
+        self._migrated = True
 
     def close(self) -> None:
         self._engine.dispose()
@@ -85,9 +89,29 @@ class Database:
     def leave_connections(self) -> None:
         """After a fork, they are the parent's."""
         self._engine.dispose(close=False)
+        self._watch.dispose(close=False)
 
-    def version(self, patient: bool) -> int:
-        """Of the rules. Every request on SQLite asks, so this goes straight to the driver."""
+    def version(self, patient: bool = True) -> int:
+        """Of the rules. A database that is locked or silent fails this within a few seconds."""
+        if not self.remote:
+            return self._version(patient)
+        # A frozen server keeps its connections open, and the driver has no timeout for that.
+        answer = Future[int]()
+
+        def ask() -> None:
+            try:
+                answer.set_result(self._version(patient))
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=ask, daemon=True).start()
+        with self._guarded():
+            if not wait([answer], _SILENT_SECONDS).done:
+                raise TimeoutError(f"no answer in {_SILENT_SECONDS} seconds")
+        return answer.result()
+
+    def _version(self, patient: bool) -> int:
+        """Every request on SQLite asks, so this goes straight to the driver."""
         with self._guarded(), closing(self._watch.raw_connection()) as connection:
             cursor = connection.cursor()
             if not self.remote:
@@ -97,6 +121,8 @@ class Database:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sa.Connection]:
+        if self.remote and self._migrated:
+            self.version()  # To fail now, rather than hang, if it has frozen.
         with self._guarded(), self._engine.connect() as db:
             if write and not self.remote:
                 db.exec_driver_sql("PRAGMA synchronous = EXTRA")
