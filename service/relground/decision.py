@@ -7,7 +7,6 @@ from itertools import islice
 
 import numpy as np
 
-from relground import limits
 from relground.model.graphs import Reading
 from relground.model.pieces import Ints
 from relground.passages import Passage, Reader
@@ -21,7 +20,7 @@ from relground.results import (
     Triple,
     WordWeight,
 )
-from relground.rules.soft import ROWS_AT_A_TIME, Floats
+from relground.rules.soft import ROWS_AT_A_TIME
 from relground.scoring import Scorer, Scores
 from relground.text.mentions import Argument
 
@@ -222,8 +221,7 @@ def judged(
     scorer: Scorer, passage: Passage, reading: Reading, columns: Ints | None = None
 ) -> Verdicts:
     """Of a passage that has been read already."""
-    (similarities,) = _similarities(scorer, [reading])
-    scores = scorer.score(passage, reading, similarities)
+    (scores,) = scorer.score([(passage, reading)])
     columns = scorer.columns(None) if columns is None else columns
     return Verdicts(scorer, passage, reading, scores, columns, False)
 
@@ -234,22 +232,13 @@ def judge(
     """Read passages, and give the index and verdicts of each that has pairs, in no set order."""
     readings = reader.read(passages)
     while group := _some(readings):
-        near = _similarities(scorer, [reading for _, reading in group])
-        for (at, reading), similarities in zip(group, near, strict=True):
-            scores = scorer.score(passages[at], reading, similarities)
+        scored = scorer.score([(passages[at], reading) for at, reading in group])
+        for (at, reading), scores in zip(group, scored, strict=True):
             yield at, Verdicts(scorer, passages[at], reading, scores, columns, explain)
 
 
-def _similarities(scorer: Scorer, readings: Sequence[Reading]) -> Sequence[Floats]:
-    vectors, soft = [reading.vectors for reading in readings], scorer.index.soft
-    size = max(map(len, vectors)) * max(len(scorer.names), len(soft.groups))
-    what, remedy = "scores (a sentence's pairs times all relations)", "split the sentence"
-    limits.refuse_past(limits.SCORES_PER_WINDOW, size, what, remedy)
-    return soft.similarities(vectors)
-
-
 def _some(readings: Iterator[tuple[int, Reading]]) -> list[tuple[int, Reading]]:
-    """The next few, until they have enough pairs to match against the rules together."""
+    """The next few, until they have enough pairs to score together."""
     group, rows = [], 0
     while rows < ROWS_AT_A_TIME // 2 and (found := next(readings, None)):
         group.append(found)

@@ -4,11 +4,13 @@ import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from itertools import accumulate, pairwise, starmap
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from relground import limits
 from relground.errors import InvalidInput, excerpt
 from relground.model.bundle import Manifest
 from relground.model.graphs import Reading, sigmoid
@@ -16,7 +18,7 @@ from relground.model.pieces import Ints
 from relground.passages import Passage
 from relground.rules.exact import ExactIndex
 from relground.rules.index import RuleIndex
-from relground.rules.soft import Floats, features, reversed_rows
+from relground.rules.soft import features, reversed_rows
 from relground.schema import NO_RELATION
 from relground.text.types import Typing
 
@@ -104,11 +106,31 @@ class Scorer:
                 raise InvalidInput(message, f"relations[{number}]")
         return np.unique([self._columns[name] for name in relations])
 
-    def score(self, passage: Passage, reading: Reading, similarities: Floats) -> Scores:
-        """`similarities` are those of the reading's vectors to the soft index's groups."""
-        subjects, objects = np.array(passage.pairs).T
-        typings = [argument.typing for argument in passage.arguments]
-        denial = reading.denial[:, None].astype(np.float64)
+    def score(self, read: Sequence[tuple[Passage, Reading]]) -> list[Scores]:
+        """Passages go together, since an array operation costs far more than its few rows do."""
+        sizes = [len(passage.pairs) for passage, _ in read]
+        most = max(sizes) * max(len(self.names), len(self.index.soft.groups))
+        what, remedy = "scores (a sentence's pairs times all relations)", "split the sentence"
+        limits.refuse_past(limits.SCORES_PER_WINDOW, most, what, remedy)
+        values, from_rule = self._from_model(read, sizes)
+        parts = starmap(slice, pairwise(accumulate(sizes, initial=0)))
+        scores = [Scores(values[part], from_rule[part]) for part in parts]
+        if self.index.exact_acting:
+            for (passage, reading), own in zip(read, scores, strict=True):
+                self._apply_exact(passage, reading, own)
+        return scores
+
+    def _from_model(
+        self, read: Sequence[tuple[Passage, Reading]], sizes: Sequence[int]
+    ) -> tuple[NDArray[np.float64], Mask]:
+        """The classifier's and the soft matches' part of `Scores`, for all pairs in order."""
+        passages, readings = zip(*read, strict=True)
+        typings = [argument.typing for passage in passages for argument in passage.arguments]
+        firsts = np.cumsum([0, *(len(passage.arguments) for passage in passages[:-1])])
+        pairs = np.array([pair for passage in passages for pair in passage.pairs])
+        subjects, objects = pairs.T + firsts.repeat(sizes)
+        link, doubt = np.concatenate([reading.stance for reading in readings]).T
+        denial = sigmoid(doubt)[:, None].astype(np.float64)
 
         def gated(odds: Any, affirming: Mask, types: Callable[[Typing], Mask]) -> Any:
             chance = np.minimum(
@@ -120,31 +142,30 @@ class Scorer:
             return chance
 
         shape = len(subjects), len(self.names)
-        scores = Scores(np.zeros(shape), np.zeros(shape, bool))
+        values, from_rule = np.zeros(shape), np.zeros(shape, bool)
         scale, bias = self._calibration.classifier
         known = len(self._affirming) if self._classifying else 0
         if known:
-            odds: Any = scale * reading.odds + bias
-            scores.values[:, :known] = gated(odds, self._affirming, self._suits)
-        scores.from_rule[:, known:] = True
+            odds: Any = scale * np.concatenate([reading.odds for reading in readings]) + bias
+            values[:, :known] = gated(odds, self._affirming, self._suits)
+        from_rule[:, known:] = True
         if self.index.soft.groups:
             *weights, bias = self._calibration.matcher
-            terms = features(similarities, reading.link)
+            vectors = np.concatenate([reading.vectors for reading in readings])
+            terms = features(self.index.soft.similarities(vectors), link)
             odds = sum(weight * term for weight, term in zip(weights, terms, strict=True)) + bias
             by_group = gated(odds, self._affirming_groups, self._admits)
             soft = np.zeros(shape)
             soft[:, self._soft_columns] = np.maximum.reduceat(
                 by_group.take(self._by_column, axis=1), self._soft_starts, axis=1
             )
-            scores.from_rule |= soft > scores.values
-            np.maximum(soft, scores.values, out=scores.values)
+            from_rule |= soft > values
+            np.maximum(soft, values, out=values)
         if self.symmetric.any():
-            better = self.symmetric & (reversed_rows(scores.values) > scores.values)
-            scores.values = np.where(better, reversed_rows(scores.values), scores.values)
-            scores.from_rule = np.where(better, reversed_rows(scores.from_rule), scores.from_rule)
-        if self.index.exact_acting:
-            self._apply_exact(passage, reading, scores)
-        return scores
+            better = self.symmetric & (reversed_rows(values) > values)
+            values = np.where(better, reversed_rows(values), values)
+            from_rule = np.where(better, reversed_rows(from_rule), from_rule)
+        return values, from_rule
 
     def _apply_exact(self, passage: Passage, reading: Reading, scores: Scores) -> None:
         removed = np.zeros(scores.values.shape, bool)

@@ -67,22 +67,17 @@ class SoftIndex:
             index._shelves.append(self._shelves[number] if unchanged else _Shelf.of(own))
         return index
 
-    def similarities(self, parts: Sequence[Floats]) -> Sequence[Floats]:
-        """For each array of pairs' vectors, [pairs, groups]: the cosine of the nearest rule.
+    def similarities(self, vectors: Floats) -> Floats:
+        """[pairs, groups]: the cosine of each group's nearest rule.
 
-        With thousands of rules, reading their matrix costs more than using it, so parts share that.
+        With thousands of rules, reading their matrix costs more than using it, so give many pairs.
         """
-        if not self.groups:
-            return [part[:, :0] for part in parts]
-        vectors = np.vstack(parts)
         chunks = (
             vectors[at : at + ROWS_AT_A_TIME] for at in range(0, len(vectors), ROWS_AT_A_TIME)
         )
         with _one_blas_thread():
             nearest = [np.hstack([own.nearest(chunk) for own in self._shelves]) for chunk in chunks]
-        return np.split(
-            np.vstack(nearest), np.cumsum([len(part) for part in parts[:-1]], dtype=int)
-        )
+        return np.vstack(nearest)
 
 
 @contextmanager

@@ -92,7 +92,7 @@ def _matcher(bundle: Bundle, data: Path) -> tuple[float, ...]:
     ]
     vectors = (both_ways[0, :-1] for both_ways in encode_rules(model, rules))
     index = SoftIndex().extended(zip((Group.of(r, False) for r in rules), vectors, strict=True))
-    similarities = np.vstack(index.similarities([reading.vectors for reading in readings]))
+    similarities = index.similarities(np.vstack([reading.vectors for reading in readings]))
     link = np.concatenate([reading.link for reading in readings])
     columns = [np.broadcast_to(c, similarities.shape).ravel() for c in features(similarities, link)]
     kinds = np.array(
