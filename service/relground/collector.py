@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def uncollected() -> Iterator[None]:
-    """For short stretches that make many objects and keep them: imports, or reading a request."""
+    """For bounded stretches that make many objects and no cycles to free, such as imports."""
     enabled = gc.isenabled()
     gc.disable()
     try:

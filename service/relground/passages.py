@@ -104,9 +104,9 @@ class Reader:
         return self._model.read(words, lambda n, tags: passages[n].take_tags(tags))
 
     def of_instances(
-        self, instances: Sequence[AnyInstance]
+        self, instances: Sequence[AnyInstance], start: int = 0
     ) -> tuple[list[Passage], list[list[int]]]:
-        """Passages, and for each the instances that its pairs stand for, in order.
+        """Passages, and for each the instances that its pairs stand for, numbered from `start`.
 
         Pairs in one sentence share a passage, and so one pass of the encoder.
         """
@@ -114,7 +114,7 @@ class Reader:
         open_passages: dict[tuple[str, Span], int] = {}
         passages: list[Passage] = []
         owners: list[list[int]] = []
-        for number, given in enumerate(instances):
+        for number, given in enumerate(instances, start):
             with within("instances", number):
                 instance = text_instance(given)
                 if instance.text not in texts:

@@ -18,6 +18,7 @@ from relground.text.tokens import Tokens, text_document
 # Passages are sorted into batches this many at a time, which bounds the memory that they take.
 PASSAGES_AT_A_TIME = 2048
 _CHARACTERS_AT_A_TIME = 500_000
+_INSTANCES_AT_A_TIME = limits.ITEMS_PER_REQUEST
 
 
 class Budget:
@@ -50,13 +51,21 @@ class Run:
         return Results(found, self.model.label, self.scorer.index.version)
 
     def classify(self, instances: Sequence[AnyInstance], top_k: int | None) -> list[Decision]:
-        with uncollected(), self.model.clock.timing("tokenising"):
-            passages, owners = self.reader.of_instances(instances)
+        starts = range(0, len(instances), _INSTANCES_AT_A_TIME)
+        parts = (self._classify(instances[at : at + starts.step], at, top_k) for at in starts)
+        return [decision for part in parts for decision in part]
+
+    @uncollected()
+    def _classify(
+        self, instances: Sequence[AnyInstance], first: int, top_k: int | None
+    ) -> list[Decision]:
+        with self.model.clock.timing("tokenising"):
+            passages, owners = self.reader.of_instances(instances, first)
         decisions: dict[int, Decision] = {}
         for number, verdicts in self.judge(passages):
             for pair, owner in enumerate(owners[number]):
                 decisions[owner] = verdicts.best(2 * pair, self.threshold, top_k)
-        return [decisions[number] for number in range(len(decisions))]
+        return [decisions[number] for number in sorted(decisions)]
 
     def extract(self, documents: Sequence[AnyDocument]) -> list[Extraction]:
         results = [Extraction([], []) for _ in documents]

@@ -23,7 +23,7 @@ class _BatchSizes(NamedTuple):
     pairs: int
 
 
-_BATCHES = {"cpu": _BatchSizes(512, 40, 1024), "cuda": _BatchSizes(16_384, 4096, 16_384)}
+_BATCHES = {"cpu": _BatchSizes(1024, 40, 1024), "cuda": _BatchSizes(16_384, 4096, 16_384)}
 
 
 class Reading(NamedTuple):
