@@ -100,30 +100,30 @@ class Benchmark:
         singles = [{"instances": [pair]} for pair in self.pairs]
         requests = batches(self.pairs)[:-1]
 
-        def one_at_a_time(server):
-            server.load(singles, 4)  # Warms it up, and lets B's batcher learn its timing.
-            time.sleep(2)
-            idle = server.median_ms(singles[:300])
-            rate, p99 = server.load(singles, 32)
-            return rate, p99, idle, server.median_ms(singles[:300])
-
         baselines.export_b(self.scratch)
         env = {"STOCK_MODEL": str(self.scratch), "BENTOML_HOME": str(self.scratch / "bentoml")}
         env["BENTOML_DO_NOT_TRACK"], port = "true", free_port()
-        with started(baselines.b_command(port), port, env, Path(__file__).parent) as client:
+        stock = started(baselines.b_command(port), port, env, Path(__file__).parent)
+        with stock as client, self.serve() as ours:
             b = Server(client, self.scratch)
-            b_idle = b.median_ms(singles[:300])
-            b_rate, b_p99, warm_idle, _ = one_at_a_time(b)
-        with self.serve() as ours:
-            rate, p99, idle, after = one_at_a_time(ours)
+            b_fresh = b.median_ms(singles[:300])
+            for server in (b, ours):
+                server.load(singles, 4)  # Warms it up, and lets B's batcher learn its timing.
+            time.sleep(2)
+            # They take turns, so that a change in the machine's speed meets both alike.
+            turns = [[own.median_ms(part) for own in (b, ours)] for part in batches(singles, 100)]
+            b_warm, idle = map(statistics.median, zip(*turns, strict=True))
+            b_rate, b_p99 = b.load(singles, 32)
+            rate, p99 = ours.load(singles, 32)
+            after, b_idle = ours.median_ms(singles[:300]), min(b_fresh, b_warm)
             bulk = baselines.BATCH * ours.load([{"instances": own} for own in requests], 8)[0]
             worker = ours.largest_process_mb()
         limit = baselines.limit_pairs_a_second(self.model, requests, joblib.cpu_count())
         show("32 pairs a request, 8 clients", bulk, "pairs/s", A=self.a, the_limit=limit)
         show("one pair a request, 32 clients", rate, "pairs/s", B=b_rate)
         show("  its p99", p99, "ms", B=b_p99)
-        show("one client, idle", idle, "ms", B_idle=min(b_idle, warm_idle))
-        show("one client, after a burst", after, "ms", B_idle=min(b_idle, warm_idle))
+        show("one client, idle", idle, "ms", B_idle=b_idle)
+        show("one client, after a burst", after, "ms", B_idle=b_idle)
         show("a worker", worker, "MB")
         show("start to ready", ours.seconds_to_ready, "s", B=b.seconds_to_ready)
 
