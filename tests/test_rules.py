@@ -137,6 +137,19 @@ def test_a_backwards_rule_is_refused_unless_forced(extractor, pattern, swapped):
     assert (forced.rules_version, [one.code for one in forced.warnings]) == (1, ["backwards"])
 
 
+@pytest.mark.parametrize(
+    ("name", "meant"), [("Founded_By", "founded_by"), ("ACQUIRED", "acquired"), ("Sued", "sued")]
+)
+def test_a_relation_in_another_letter_case_is_refused(extractor, name, meant):
+    stored = extractor.rules.add([ACQUIRED]).rules
+    rules = [{"relation": own, "pattern": "SUBJ sued OBJ"} for own in ("sued", name)]
+    with pytest.raises(InvalidInput, match=f"in case from the relation '{meant}'") as caught:
+        extractor.rules.add(rules)
+    assert (caught.value.field, extractor.rules.list().rules) == ("rules[1].relation", stored)
+    renamed = extractor.rules.replace(stored[0].id, ACQUIRED | {"relation": "Acquired"})
+    assert renamed.rules[0].relation == "Acquired"
+
+
 def test_a_copy_of_any_shipped_rule_is_accepted(extractor):
     own = [{"relation": r.relation, "pattern": r.pattern} for r in extractor.rules.current().rules]
     assert len(extractor.rules.add(own).rules) == len(own)

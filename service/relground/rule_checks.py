@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from relground.errors import RuleConflict
+from relground.errors import InvalidInput, RuleConflict
 from relground.model.bundle import Relation
 from relground.results import RuleWarning
 from relground.rules.index import RuleIndex
@@ -27,17 +27,24 @@ class RuleChecker:
         self._index = index
         self._known = {relation.name: relation for relation in relations}
         self._types = {*TAGGER_TYPES, *map(term_type, index.terms.lists)}
-        self._names = {*self._known, *index.by_relation, *(rule.relation for rule in new)}
+        names = [*self._known, *index.by_relation, *(rule.relation for rule in new)]
+        self._names = {*names}
+        self._spellings = {name.casefold(): name for name in reversed(names)}
         self._symmetric = index.symmetric | {rule.relation for rule in new if rule.symmetric}
         self._symmetric |= {relation.name for relation in relations if relation.symmetric}
         self._backwards: dict[str, str] = {}
         self._by_wording = listed(index.by_wording, ((rule.parsed.wording, rule) for rule in new))
 
-    def check_direction(self, rule: Rule, both_ways: Floats, force: bool) -> None:
-        """Refuse a rule that reads backwards or, if forced, keep that for its warnings.
+    def check(self, rule: Rule, both_ways: Floats, force: bool) -> None:
+        """`both_ways` holds the rule's vector as written, then swapped."""
+        name, first = rule.relation, self._spellings[rule.relation.casefold()]
+        if name != first and name not in self._known and name not in self._index.by_relation:
+            message = f"{name!r} differs only in case from the relation {first!r}; write that"
+            raise InvalidInput(message, "relation")
+        self._check_direction(rule, both_ways, force)
 
-        `both_ways` holds the rule's vector as written, then swapped.
-        """
+    def _check_direction(self, rule: Rule, both_ways: Floats, force: bool) -> None:
+        """Refuse a rule that reads backwards or, if forced, keep that for its warnings."""
         relation = self._known.get(rule.relation)
         if relation is None or relation.name in self._symmetric:
             return

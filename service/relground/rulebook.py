@@ -132,7 +132,7 @@ class Rulebook:
         new = replace(Rule.of(parse(NewRule, rule)), id=rule_id)
         checker = RuleChecker(index.without(stored[rule_id]), self._relations, [new])
         (both_ways,) = encode_rules(self._model, [new])
-        checker.check_direction(new, both_ways[:, :-1], force)
+        checker.check(new, both_ways[:, :-1], force)
         version = self._store.replace(new, as_bytes([new], [both_ways[0]]), as_etags(etag))
         return RulesWritten([new], self._applied(version), _warnings(checker, [new]))
 
@@ -193,7 +193,7 @@ class Rulebook:
         for number, (rule, both_ways) in enumerate(zip(rules, encodings, strict=True)):
             if rule.key not in existing:
                 with within("rules", number):
-                    checker.check_direction(rule, both_ways[:, :-1], force)
+                    checker.check(rule, both_ways[:, :-1], force)
         return [both_ways[0] for both_ways in encodings]
 
 
