@@ -183,6 +183,18 @@ def test_bad_instances_name_the_field_and_the_remedy(reader, change, field, mess
     assert caught.value.field == f"instances[1].{field}"
 
 
+def test_a_long_list_of_instances_keeps_its_order_and_its_numbers(reader, monkeypatch):
+    forward, backward = pair(FOUNDING, FACT[0], FACT[2]), pair(FOUNDING, FACT[2], FACT[0])
+    instances = [forward, backward, backward, forward, backward]
+    whole = [decision.relation for decision in reader.classify(instances)]
+    monkeypatch.setattr("relground.run._INSTANCES_AT_A_TIME", 2)
+    assert [decision.relation for decision in reader.classify(instances)] == whole
+    assert whole[0] != whole[1]
+    with pytest.raises(InvalidInput) as caught:
+        reader.classify([*instances, forward | {"subject": {"text": "Tarn"}}])
+    assert caught.value.field == "instances[5].subject"
+
+
 def test_an_unknown_relation_is_refused_with_the_nearest_name(reader):
     with pytest.raises(InvalidInput, match="no relation 'founder_by'; did you mean 'founded_by'"):
         reader.extract(FOUNDING, relations=["founder_by"])
