@@ -49,6 +49,12 @@ def test_a_failure_names_its_line_and_keeps_the_older_output(tmp_path):
     assert (tmp_path / "out").read_text() == "older"
 
 
+def test_a_failure_in_a_pair_names_its_column(tmp_path):
+    (tmp_path / "in.csv").write_text(f"text,subject,object\n{BIRTH},Kofi Lind,Lagos\n")
+    done = run("extract", "in.csv", cwd=tmp_path)
+    assert done.stderr.startswith("error: in.csv:2, object: 'Lagos' is not in the text")
+
+
 def test_rules_and_terms_are_stored_exported_and_imported(tmp_path):
     first, second = ("--rules-db", tmp_path / "1.db"), ("--rules-db", tmp_path / "2.db")
     added = run("rules", "add", "treats", "SUBJ-DRUG treats OBJ-DRUG", "--exact", *first)

@@ -99,13 +99,16 @@ def within(*parts: str | int) -> Iterator[None]:
 
 
 @contextmanager
-def naming(listed: str, name: Callable[[int], str]) -> Iterator[None]:
-    """Where an error's field is an item of the list `listed`, call the item by its `name`."""
+def naming(
+    listed: str, name: Callable[[int], str], part: Callable[[int, str], str] = lambda _, own: own
+) -> Iterator[None]:
+    """Where an error's field is in an item of the list `listed`, rename the item and its part."""
     try:
         yield
     except RelgroundError as error:
         if found := re.fullmatch(rf"{listed}\[(\d+)\]\.?(.*)", error.field or ""):
-            error.field = ", ".join(filter(None, [name(int(found[1])), found[2]]))
+            number = int(found[1])
+            error.field = ", ".join(filter(None, [name(number), part(number, found[2])]))
         raise
 
 

@@ -22,7 +22,9 @@ def extracted(
 
     def answered(group: Sequence[Record]) -> list[tuple[Record, Extraction]]:
         try:
-            with naming("documents", lambda number: group[number].source):
+            with naming(
+                "documents", lambda n: group[n].source, lambda n, f: group[n].as_written(f)
+            ):
                 results = extractor.extract([record.document for record in group], **options)
         except InvalidInput as error:
             if len(group) < 2 or (bad is stop and error.field):

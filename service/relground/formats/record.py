@@ -38,6 +38,11 @@ class Record:
         document = Document(text=pair.text, entities=[pair.subject, pair.object])
         return cls(source, document, id_, pair)
 
+    def as_written(self, field: str) -> str:
+        """What the file calls a field of the document."""
+        ends = {"entities[0]": "subject", "entities[1]": "object"} if self.pair else {}
+        return ends.get(field, field)
+
 
 def label(name: object) -> object:
     """With one spelling for the other formats' "no relation"."""
