@@ -18,14 +18,16 @@ NO_GPU = not torch.cuda.is_available()
 
 @pytest.mark.parametrize("own", [False, True], ids=["shipped", "separate classifier"])
 def test_torch_answers_as_onnx_does(shipped, tiny_bundle, own):
-    found = []
+    # Each model gets a sentence that it knows, or it may rightly find nothing.
+    text, found = f"{TEXT} Ada sold the kettle.", []
+    terms = {"PERSON": ["Ada"], "THING": ["kettle"]}
     for backend in ("onnx", "torch"):
         with Extractor(tiny_bundle if own else shipped, backend=backend) as extractor:
             assert extractor.model.backend.name == backend
-            (result,) = extractor.extract(TEXT, threshold=0.1)
+            (result,) = extractor.extract(text, terms=terms, threshold=0.1)
         scores = {(t.subject.text, t.relation, t.object.text): t.score for t in result.triples}
         found.append((result.entities, scores))
-    assert found[0][1]
+    assert (("Ada", "sold", "kettle") if own else ("Kofi Lind", "born_in", "Accra")) in found[0][1]
     assert found[1] == (found[0][0], pytest.approx(found[0][1], abs=0.04))
 
 
