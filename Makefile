@@ -10,7 +10,7 @@ serve: $(SERVE)/.installed
 
 # Two files at a time, each on one of torch's threads.
 test: $(DEV)/.installed
-	OMP_NUM_THREADS=1 $(DEV)/bin/pytest -n 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(DEV)/bin/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(DEV)/.installed
 	$(DEV)/bin/ruff check .

@@ -14,6 +14,13 @@ from servers import Postgres, postgres_programs
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
 settings.load_profile("seeded")
 
+SLOWEST_FILES = ("test_tutorial", "test_training", "test_dualre", "test_operations")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in SLOWEST_FILES)
+
 
 @pytest.fixture(autouse=True, scope="session")
 def own_environment(tmp_path_factory):
