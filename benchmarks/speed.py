@@ -57,7 +57,7 @@ class Benchmark:
         gold = redocred_documents(options.data, "test")
         self.texts = [{"text": GoldDocument(document).text} for document in gold]
         self.shared = ["--rules-db", scratch / "rules.db"]
-        self.shared += ["--model", self.model.absolute()] if self.model else []
+        self.shared += ["--model", self.model] if self.model else []
 
     @cached_property
     def a(self):

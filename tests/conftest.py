@@ -38,6 +38,11 @@ def shipped():
     return Bundle.open()
 
 
+@pytest.fixture(scope="session")
+def full():
+    return Bundle.open("full")
+
+
 @pytest.fixture
 def extractor(shipped):
     with Extractor(shipped) as own:

@@ -53,14 +53,14 @@ def glove(tmp_path):
 
 
 @pytest.mark.parametrize("encoder", ["bilstm", "prnn", "roberta"])
-def test_another_encoder_classifies_and_borrows_the_rest(encoder, task, glove, tmp_path, shipped):
+def test_another_encoder_classifies_and_borrows_the_rest(encoder, task, glove, tmp_path, full):
     own = {
         "bilstm": {"encoder": "bilstm", "vectors": glove, "mask_entities": True},
         "prnn": {"encoder": "prnn"},
     }.get(encoder) or {"encoder": tiny_model("roberta", tmp_path / "model"), "mask_entities": True}
     out, files = tmp_path / "out", {name: task / f"{name}.jsonl" for name in ("corpus", "rules")}
     train_nero(NeroOptions(**files, out=out, steps=120, **own))
-    assert Bundle.open(out).files["encoder.onnx"] == shipped.files["encoder.onnx"]
+    assert Bundle.open(out).files["encoder.onnx"] == full.files["encoder.onnx"]
     test = read_instances(task / "test.jsonl")
     with Extractor(out, only="classifier") as extractor:
         assert evaluate(extractor, test).f1 > 0.85

@@ -23,8 +23,8 @@ def test_serving_imports_no_torch():
     assert not {"torch", "transformers", "relground_training"} & {*done.stdout.split()}
 
 
-def test_the_shipped_bundle_is_small_and_explains_every_relation(shipped, reader):
-    assert sum(map(len, shipped.files.values())) < 32_000_000
+def test_the_shipped_bundles_are_small_and_explain_every_relation(shipped, full, reader):
+    assert all(sum(map(len, own.files.values())) < 32_000_000 for own in (shipped, full))
     assert all(relation.rules >= 5 for relation in reader.relations())
 
 

@@ -1,13 +1,19 @@
-"""The shipped model's recipe: how labels are read, and what a training step is made of."""
+"""The shipped models' recipes: how labels are read, what a step is made of, and shrinking."""
 
 import random
+
+import torch
 
 from relground.text.words import Span
 from relground_training.general import datasets
 from relground_training.general.documents import GoldDocument
 from relground_training.general.labels import CORE, RELATIONS
+from relground_training.general.pruning import pruned
 from relground_training.general.sentence import Truth
+from relground_training.general.shrinking import Shrinking
 from relground_training.general.templates import Names, core_templates, open_relations
+from relground_training.graphs import rebuild_network
+from relground_training.keeping import general_items
 
 DOCUMENT = {
     "sents": [
@@ -77,3 +83,28 @@ def test_the_tuning_relations_are_apart_from_the_training_data():
     )
     assert dev
     assert not train & dev
+
+
+def test_pruning_drops_a_layer_and_neurons_that_do_nothing(full):
+    network, items = rebuild_network(full), general_items(40, random.Random(0))
+    stack = network.encoder.transformer.encoder
+    stack.layer = stack.layer[:3]
+    with torch.no_grad():
+        for layer in stack.layer:
+            layer.output.dense.weight[:, :-50] = 0
+        idle = stack.layer[1]
+        for part in (idle.attention.output, idle.output):
+            part.dense.weight.zero_(), part.dense.bias.zero_(), part.LayerNorm.reset_parameters()
+        small = pruned(network, 2, 50, items).eval()
+        ours, theirs = (own.with_states(items, exact=True)[1] for own in (small, network))
+    assert small.encoder.settings()["intermediate_size"] == 50
+    assert torch.cosine_similarity(ours, theirs).mean() > 0.9
+
+
+def test_shrinking_brings_the_pruned_network_back_to_its_teacher(full):
+    teacher, rng = rebuild_network(full), random.Random(0)
+    items = [item for item in general_items(16, rng) if item.pairs]
+    course = Shrinking(teacher, items, 12, rng)
+    losses = [course.step() for _ in range(12)]
+    assert losses[-1] < 0.8 * losses[0]
+    assert course.student.encoder.settings()["num_hidden_layers"] == 5

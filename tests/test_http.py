@@ -211,3 +211,8 @@ def test_a_tiny_trained_model_takes_a_rule_and_keeps_it_over_a_crash(tiny_bundle
     with serving(*options, cwd=tmp_path) as client:
         answer = classify(client, DEAL)
         assert (answer["results"][0]["relation"], answer["rules_version"]) == ("acquired", 1)
+
+
+def test_the_full_model_is_served_by_its_name(full):
+    with serving("--model", "full") as client:
+        assert client.get("/v1/info").json()["model"] == full.label

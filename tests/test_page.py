@@ -152,7 +152,7 @@ def test_patterns_are_labelled_by_keyboard(page, server):
     assert [r["symmetric"] for r in server.get("/v1/rules").json()["rules"]].count(True) == 1
     page.get_by_label("Pattern", exact=True).fill("SUBJ-DRUG interacts with OBJ-DRUG")
     press(page, "Preview on all")
-    expect(page.locator("#preview h2").first).to_contain_text("Matches: 9 exact")
+    expect(page.locator("#preview h2").first).to_contain_text("Matches: 10 exact")
 
 
 def test_rules_are_imported_searched_edited_exported_and_rolled_back(page, server, tmp_path):

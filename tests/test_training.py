@@ -68,7 +68,7 @@ def test_a_bundle_trained_from_the_shipped_one_keeps_its_skills(trained):
         assert ("Kofi Lind", "visited", "Accra") in facts(extractor.extract(text)[0])
 
 
-def test_what_each_relation_is_when_reversed(shipped):
+def test_what_each_relation_is_when_reversed(full):
     patterns = {
         "bought": "SUBJ acquired OBJ",
         "bought_by": "SUBJ was acquired by OBJ",
@@ -79,7 +79,7 @@ def test_what_each_relation_is_when_reversed(shipped):
     }
     rules = [(Pattern.parse(text), number) for number, text in enumerate(patterns.values())]
     relations = [Relation(name=name) for name in patterns]
-    assert reverse_classes(rebuild_network(shipped), rules, relations) == [1, 0, 2, 6, 5, 4]
+    assert reverse_classes(rebuild_network(full), rules, relations) == [1, 0, 2, 6, 5, 4]
 
 
 def test_grounding_matches_as_serving_does(extractor):
@@ -208,5 +208,13 @@ def test_a_damaged_bundle(tiny_bundle, tmp_path, name, content, message):
         Extractor(folder)
 
 
-def test_a_bundle_of_format_1_opens_under_its_own_label(shipped):
-    assert (shipped.manifest.format_version, shipped.label) == (1, "general@ef98215eb6dc")
+def test_a_bundle_of_format_1_opens_under_its_own_label(full):
+    assert (full.manifest.format_version, full.label) == (1, "full@79922da3c0c0")
+
+
+def test_a_folder_goes_before_the_shipped_bundle_of_its_name(shipped, full, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "full").mkdir()
+    full.write(tmp_path / "general")
+    labels = [Bundle.open(name).label for name in (None, "general", "full")]
+    assert labels == [shipped.label, full.label, full.label]

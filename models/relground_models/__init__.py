@@ -1,1 +1,1 @@
-"""The shipped bundle, `general`. Data only."""
+"""The shipped bundles, `general` and `full`. Data only."""

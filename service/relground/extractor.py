@@ -31,8 +31,8 @@ from relground.scoring import Part, Scorer
 class Extractor(Interface):
     """Finds relations in text. One may be shared between threads.
 
-    `model` is a bundle's folder; by default, the shipped one. `rules_db` is a SQLite file or a
-    `postgresql://` URL that keeps rules and term lists; without it they last as long as this
+    `model` is a bundle's folder, "general" (the default) or "full". `rules_db` is a SQLite file or
+    a `postgresql://` URL that keeps rules and term lists; without it they last as long as this
     object. `rules` apply too, and are never stored. `threads` defaults to the CPUs that this
     process may use. `only` lets one part answer alone, to measure it: exact "rules", the "matcher"
     or the "classifier".

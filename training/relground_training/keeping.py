@@ -67,6 +67,14 @@ class Keeper:
         return keeping_loss(outputs, taught) - SILENCE * silence
 
 
+def imitation_loss(student: Outputs, teacher: Outputs, classifier_weight: float = 1) -> Tensor:
+    """The keeping loss, and how far the classifier is from the teacher's."""
+    wrong = functional.binary_cross_entropy_with_logits(
+        student.odds, teacher.odds.sigmoid(), reduction="sum"
+    )
+    return classifier_weight * wrong / len(student.odds) + keeping_loss(student, teacher)
+
+
 def keeping_loss(student: Outputs, teacher: Outputs) -> Tensor:
     """How far the tagger, the matcher and the stance have moved."""
     tags = functional.kl_div(student.tags, teacher.tags, reduction="batchmean", log_target=True)

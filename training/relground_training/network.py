@@ -85,6 +85,10 @@ class Network(nn.Module):
 
     def forward(self, items: Sequence[Item], exact: bool = False) -> Outputs:
         """Unless `exact`, it takes the fastest precision that the device has."""
+        return self.with_states(items, exact)[0]
+
+    def with_states(self, items: Sequence[Item], exact: bool = False) -> tuple[Outputs, Tensor]:
+        """Also the encoder's state for each word piece."""
         if self.masked:
             items = [view for item in items for view in item.masked()]
         pieces = [self.vocabulary.pieces(item.words) for item in items]
@@ -115,7 +119,9 @@ class Network(nn.Module):
         ]
         words = states.index_select(0, self.tensor([] if self.masked else firsts))
         by_pair = [torch.cat(output).index_select(0, order) for output in zip(*parts, strict=True)]
-        return Outputs(self.encoder.tagger(words).log_softmax(-1), *by_pair)
+        filled = [at for s, size in zip(starts, sizes, strict=True) for at in range(s, s + size)]
+        outputs = Outputs(self.encoder.tagger(words).log_softmax(-1), *by_pair)
+        return outputs, states.index_select(0, self.tensor(filled))
 
     @torch.no_grad()
     def predict(self, items: Sequence[Item], exact: bool = False) -> Outputs:

@@ -5,7 +5,7 @@ from pathlib import Path
 import torch
 
 from relground.errors import InvalidInput
-from relground.model.bundle import MANIFEST, Bundle
+from relground.model.bundle import FULL, MANIFEST, SHIPPED, Bundle, shipped_folder
 from relground.training_options import RunOptions
 from relground_training.encoders.recurrent import RECURRENT
 from relground_training.encoders.transformer import Transformer
@@ -16,14 +16,17 @@ from relground_training.network import Network
 
 
 def names_a_bundle(encoder: str | None) -> bool:
-    return encoder is None or (encoder not in RECURRENT and (Path(encoder) / MANIFEST).exists())
+    if encoder is None or encoder in SHIPPED:
+        return True
+    return encoder not in RECURRENT and (Path(encoder) / MANIFEST).exists()
 
 
 def starting_bundle(options: RunOptions) -> Bundle:
     """The one whose tagger and matcher the new bundle keeps or borrows."""
     if options.vectors and options.encoder not in RECURRENT:
         raise InvalidInput("only bilstm and prnn take word vectors; add --encoder", "--vectors")
-    return Bundle.open(options.encoder if names_a_bundle(options.encoder) else None)
+    named = options.encoder if names_a_bundle(options.encoder) else None
+    return Bundle.open(named or shipped_folder(FULL))
 
 
 def starting_network(options: RunOptions, start: Bundle, main: Network, inputs: Inputs) -> Network:

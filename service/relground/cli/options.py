@@ -15,7 +15,9 @@ from relground.schema import NewRule
 
 ModelOption = Annotated[
     Path | None,
-    typer.Option("--model", envvar="RELGROUND_MODEL", help="A bundle. Default: the shipped one."),
+    typer.Option(
+        "--model", envvar="RELGROUND_MODEL", help="A bundle, general (the default) or full."
+    ),
 ]
 RulesDbOption = Annotated[
     str,

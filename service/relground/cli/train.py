@@ -8,7 +8,7 @@ import typer
 
 from relground.cli import options
 from relground.errors import needing
-from relground.model.bundle import Precision
+from relground.model.bundle import FULL, Precision
 from relground.settings import DEFAULT_RULES_DB
 from relground.training_options import (
     DistillOptions,
@@ -29,7 +29,7 @@ Dev = Annotated[
 Encoder = Annotated[
     str | None,
     typer.Option(
-        help="A bundle, a BERT-like model's name or folder, bilstm or prnn. Default: shipped."
+        help="A bundle, a BERT-like model's name or folder, bilstm or prnn. Default: full."
     ),
 ]
 Vectors = Annotated[Path | None, typer.Option(help="A GloVe-format file, for bilstm or prnn.")]
@@ -37,6 +37,8 @@ MaskEntities = Annotated[
     bool, typer.Option("--mask-entities", help="Hide the words of a pair's mentions.")
 ]
 Steps = Annotated[int | None, typer.Option(min=1, help="Default: by the amount of data.")]
+DataSets = Annotated[Path, typer.Option(help="The data sets that the model card lists.")]
+ShippedSteps = Annotated[int | None, typer.Option(min=1, help="Default: the shipped model's.")]
 OutPrecision = Annotated[
     Precision | None, typer.Option(help="Default: int8 if it agrees with torch, else fp32.")
 ]
@@ -130,14 +132,28 @@ def _with_terms(arguments: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @train_app.command()
-def general(
-    data: Annotated[Path, typer.Option(help="The data sets that the model card lists.")],
+def full(
+    data: DataSets,
     work: Annotated[Path, typer.Option(help="A folder for checkpoints, from which it resumes.")],
     out: Out,
     seed: Seed = 0,
-    steps: Annotated[int | None, typer.Option(min=1, help="Default: the shipped model's.")] = None,
+    steps: ShippedSteps = None,
 ) -> None:
-    """Rebuild the shipped model."""
+    """Rebuild the shipped model `full`."""
+    with needing("train"):
+        from relground_training.general.run import train_full
+    train_full(data, work, out, seed, steps)
+
+
+@train_app.command()
+def general(
+    data: DataSets,
+    out: Out,
+    model: Annotated[Path, typer.Option(help="A bundle from `train full`.")] = Path(FULL),
+    seed: Seed = 0,
+    steps: ShippedSteps = None,
+) -> None:
+    """Rebuild the shipped model `general`, by shrinking `full`."""
     with needing("train"):
         from relground_training.general.run import train_general
-    train_general(data, work, out, seed, steps)
+    train_general(data, model, out, seed, steps)

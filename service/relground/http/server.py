@@ -11,6 +11,7 @@ from unittest import mock
 
 from relground.collector import uncollected
 from relground.errors import InvalidInput
+from relground.model.bundle import bundle_folder
 from relground.rules.database import resolved
 from relground.settings import Settings
 
@@ -24,7 +25,7 @@ def serve(settings: Settings) -> None:
     # Workers start in another folder.
     absolute = {
         "host": host,
-        "model": settings.model and settings.model.absolute(),
+        "model": bundle_folder(settings.model).absolute(),
         "rules_db": resolved(settings.rules_db),
     }
     os.environ.update(settings.model_copy(update=absolute).environment())

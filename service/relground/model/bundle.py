@@ -26,6 +26,9 @@ REPORT = "report.html"  # Of the training run. Serving does not read it.
 NETWORK = (ENCODER, PAIR_HEAD, TOKENIZER)
 CLASSIFIER = "classifier-"  # Starts the names of a separate classifier's own three files.
 
+# The shipped bundles. The first is served by default, and was shrunk from the second.
+GENERAL, FULL = SHIPPED = "general", "full"
+
 Precision = Literal["int8", "fp32"]
 
 
@@ -90,8 +93,15 @@ def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def shipped_folder() -> Path:
-    return Path(str(package_files("relground_models") / "general"))
+def shipped_folder(name: str) -> Path:
+    return Path(str(package_files("relground_models") / name))
+
+
+def bundle_folder(model: Path | str | None) -> Path:
+    """A shipped bundle's name stands for it, unless a folder of that name holds a bundle."""
+    if model is None or (str(model) in SHIPPED and not Path(model, MANIFEST).exists()):
+        return shipped_folder(str(model or GENERAL))
+    return Path(model)
 
 
 @dataclass(frozen=True)
@@ -101,8 +111,8 @@ class Bundle:
 
     @classmethod
     def open(cls, folder: Path | str | None = None) -> "Bundle":
-        """Read and verify a bundle; with no folder, the shipped one."""
-        folder = shipped_folder() if folder is None else Path(folder)
+        """Read and verify a bundle."""
+        folder = bundle_folder(folder)
         manifest = _parse_manifest(_read(folder, MANIFEST), folder)
         files = {name: _read(folder, name) for name in manifest.files}
         for name, content in files.items():

@@ -5,12 +5,10 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
-from torch.nn import functional
-
 from relground.errors import InvalidInput
 from relground.extractor import Extractor
 from relground.formats.corpus import read_corpus
-from relground.model.bundle import Bundle
+from relground.model.bundle import Bundle, bundle_folder
 from relground.model.items import Item
 from relground.model.session import Model
 from relground.rule_vectors import unpack_rules
@@ -27,7 +25,7 @@ from relground_training.export import (
     write_bundle,
 )
 from relground_training.graphs import rebuild_network
-from relground_training.keeping import general_items, keeping_loss
+from relground_training.keeping import general_items, imitation_loss
 from relground_training.loop import Optimiser, best_device, say, seed_everything
 from relground_training.network import Network, Outputs
 
@@ -63,10 +61,7 @@ class Imitation:
         )
         ours = self._student.forward(items)
         theirs = Outputs(*(part.to(self._student.device) for part in Outputs.joined(taught)))
-        wrong = functional.binary_cross_entropy_with_logits(
-            ours.odds, theirs.odds.sigmoid(), reduction="sum"
-        )
-        loss = wrong / len(ours.odds) + keeping_loss(ours, theirs)
+        loss = imitation_loss(ours, theirs)
         self._optimiser.step(loss)
         return loss.item()
 
@@ -74,7 +69,7 @@ class Imitation:
 def distill(options: DistillOptions) -> None:
     check_destination(options.out)
     out = options.out.resolve()
-    if options.model and options.model.resolve() == out:
+    if bundle_folder(options.model).resolve() == out:
         raise InvalidInput("the student would replace its teacher; give another folder", "--out")
     corpus, bundle = read_corpus(options.corpus), Bundle.open(options.model)
     manifest, rng, steps = bundle.manifest, seed_everything(options.seed), options.steps or STEPS

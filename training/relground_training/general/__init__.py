@@ -1,1 +1,1 @@
-"""The recipe of the shipped `general` model."""
+"""The recipes of the shipped models."""

@@ -1,4 +1,4 @@
-"""The general model's training loop, which resumes from its last checkpoint."""
+"""The full model's training loop, which resumes from its last checkpoint."""
 
 from collections import Counter
 from pathlib import Path
