@@ -1,11 +1,9 @@
 """The network that a run starts from, as `--encoder` names it."""
 
-from pathlib import Path
-
 import torch
 
 from relground.errors import InvalidInput
-from relground.model.bundle import FULL, MANIFEST, SHIPPED, Bundle, shipped_folder
+from relground.model.bundle import FULL, MANIFEST, Bundle, bundle_folder, shipped_folder
 from relground.training_options import RunOptions
 from relground_training.encoders.recurrent import RECURRENT
 from relground_training.encoders.transformer import Transformer
@@ -16,9 +14,7 @@ from relground_training.network import Network
 
 
 def names_a_bundle(encoder: str | None) -> bool:
-    if encoder is None or encoder in SHIPPED:
-        return True
-    return encoder not in RECURRENT and (Path(encoder) / MANIFEST).exists()
+    return encoder not in RECURRENT and (bundle_folder(encoder) / MANIFEST).exists()
 
 
 def starting_bundle(options: RunOptions) -> Bundle:

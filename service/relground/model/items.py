@@ -19,6 +19,15 @@ class Item:
     def of_pair(cls, words: Sequence[str], subject: Span, object_: Span) -> "Item":
         return cls(words, [subject, object_], [(0, 1)])
 
+    @classmethod
+    def of_pairs(
+        cls, words: Sequence[str], mentions: Sequence[Span], pairs: Sequence[tuple[int, int]]
+    ) -> "Item":
+        """With only the mentions that these pairs use."""
+        ends = sorted({end for pair in pairs for end in pair})
+        renumbered = [(ends.index(s), ends.index(o)) for s, o in pairs]
+        return cls(words, [mentions[end] for end in ends], renumbered)
+
     def both_ways(self) -> "Item":
         return Item(self.words, self.mentions, [self.pairs[0], self.pairs[0][::-1]])
 

@@ -35,10 +35,8 @@ def _item(found: Occurrence, rng: random.Random) -> Item:
     passage, half = found.passage, PAIRS_PER_SENTENCE // 2
     rows = np.argsort(-found.verdicts.values.max(axis=1), kind="stable").tolist()
     rows = rows[:half] + rng.sample(rows[half:], min(half, len(rows[half:])))
-    ends = sorted({end for row in rows for end in passage.pairs[row]})
-    mentions = [passage.local(passage.arguments[end]) for end in ends]
-    pairs = [(ends.index(s), ends.index(o)) for s, o in map(passage.pairs.__getitem__, rows)]
-    return Item(passage.forms, mentions, pairs)
+    mentions = [*map(passage.local, passage.arguments)]
+    return Item.of_pairs(passage.forms, mentions, [passage.pairs[row] for row in rows])
 
 
 def variation(item: Item, other: Item, rng: random.Random) -> Item:

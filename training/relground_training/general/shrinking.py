@@ -15,6 +15,7 @@ from relground.model.items import Item
 from relground.model.session import Model
 from relground.model.tags import decode_entities
 from relground.rule_vectors import unpack_rules
+from relground.run import PASSAGES_AT_A_TIME
 from relground_training import variations
 from relground_training.course import Checkpoint, run_course, shares_of
 from relground_training.distill.material import variation
@@ -82,8 +83,8 @@ def _material(whole: Bundle, data: Path, rng: random.Random) -> list[Item]:
     facts += datasets.property_facts(data, "fewrel", "train")
     facts += datasets.property_facts(data, "tekgen", "train")
     others, model = datasets.fact_sentences(facts), Model(whole)
-    for at in progress(range(0, len(others), 2048), "Tagging"):
-        part = others[at : at + 2048]
+    for at in progress(range(0, len(others), PASSAGES_AT_A_TIME), "Tagging"):
+        part = others[at : at + PASSAGES_AT_A_TIME]
         for sentence, tags in zip(part, model.tags([own.words for own in part]), strict=True):
             for span, _ in decode_entities(tags):
                 if not any(map(span.overlaps, sentence.mentions)):
@@ -108,6 +109,4 @@ def _item(sentence: Sentence, rng: random.Random) -> Item:
     related = [pair for pair, labels in sentence.facts.items() if labels]
     drawn = ((related, RELATED), (every, OTHERS))
     pairs = dict.fromkeys(pair for own, k in drawn for pair in rng.sample(own, min(k, len(own))))
-    ends = sorted({end for pair in pairs for end in pair})
-    renumbered = [(ends.index(s), ends.index(o)) for s, o in pairs]
-    return Item(sentence.words, [spans[end] for end in ends], renumbered)
+    return Item.of_pairs(sentence.words, spans, [*pairs])
